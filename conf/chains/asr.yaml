@@ -1,0 +1,3 @@
+examples: turns
+links:
+  - {task: asr, given: [user_speech], target: transcript}

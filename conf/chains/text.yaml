@@ -1,0 +1,2 @@
+links:
+  - {task: reply, given: [transcript], target: reply}

@@ -1,0 +1,3 @@
+examples: turns
+links:
+  - {task: tts, given: [reply, voice], target: reply_speech}

@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# Sourced by the stage script: reads the flags and the site files, and defines `begins` and `stage`.
+
+usage="Usage: run.sh [flags]
+
+  --stage N                 the first stage to run (1)
+  --stop_stage N            the last stage to run
+  --nj N                    shards for formatting and tokenizing speech (1)
+  --inference_nj N          shards for decoding, synthesis and scoring (1)
+  --ngpu N                  1 runs on a GPU (0)
+  --num_nodes N             nodes to train on (1)
+  --corpus_config FILE      corpus, turns and split (conf/corpus.yaml)
+  --train_config FILE       units, model and training (conf/train.yaml)
+  --inference_config FILE   decoding, selection and scoring (conf/decode.yaml)
+  --set KEY=VALUE           any setting, such as train.max_steps=100; may be repeated
+  --systems NAMES           the chains to train and compare, such as 'cot direct' (cot)
+  --test_sets NAMES         the sets to decode, such as 'dev test' (test)
+  --tag NAME                the folder under exp/ (the system's name)
+
+Dashes and underscores in a flag are alike. Finished work is skipped.
+
+Stages:
+$(sed -n 's/^if begins \([0-9]*\) "\(.*\)"; then$/\1 \2/p' "$0" | while read -r n title; do printf '%4d  %s\n' "$n" "$title"; done)"
+
+fail() {
+    echo "run.sh: $1" >&2
+    exit 2
+}
+
+stage_count=$(grep -c '^if begins' "$0")
+first_stage=1
+last_stage=
+flags=(--recipe_dir "${recipe:?}")
+while [ $# -gt 0 ]; do
+    case $1 in
+        --help | -h) echo "$usage" && exit ;;
+        --*) typed=${1%%=*} ;;
+        *) fail "'$1' is not a flag; put a value with spaces in quotes" ;;
+    esac
+    name=${typed#--} && name=${name//-/_}
+    [[ $usage == *"  --$name "* ]] || fail "unknown flag $typed; --help lists the flags"
+    if [[ $1 == *=* ]]; then
+        value=${1#*=} && shift
+    else
+        [[ $# -gt 1 && $2 != --* ]] || fail "$typed needs a value"
+        value=$2 && shift 2
+    fi
+    case $name in
+        *stage | *nj | ngpu | num_nodes) [[ $value =~ ^[0-9]{1,9}$ ]] || fail "$typed takes a whole number, not '$value'" ;;
+    esac
+    case $name in
+        stage) first_stage=$((10#$value)) ;;
+        stop_stage) last_stage=$((10#$value)) ;;
+        *) flags+=("--$name=$value") ;;
+    esac
+done
+[ "$first_stage" -le "$stage_count" ] || fail "--stage $first_stage: the last stage is $stage_count"
+: "${last_stage:=$stage_count}"
+[ "$first_stage" -le "$last_stage" ] || fail "--stop_stage $last_stage comes before --stage $first_stage"
+
+for site_file in path.sh cmd.sh db.sh; do
+    # shellcheck source=/dev/null
+    . "$recipe/$site_file"
+done
+flags+=("--cmd_backend=${cmd_backend:-local}")
+
+if [ -z "${ESPNET_COT_ENV:-}" ]; then
+    make_env=$(dirname "$0")/../../../utils/make_env.sh
+    [ -x "$make_env" ] || fail "path.sh names no Python environment"
+    ESPNET_COT_ENV=$("$make_env")
+    SECONDS=0
+fi
+# -P keeps the current folder off Python's path, where a checkout would hide the installed package.
+python=("$ESPNET_COT_ENV/bin/python3" -P)
+"${python[@]}" -c 'import espnet_cot' 2>/dev/null || fail "espnet-cot is not installed in $ESPNET_COT_ENV, which path.sh names"
+
+begins() {
+    [ "$1" -ge "$first_stage" ] && [ "$1" -le "$last_stage" ] || return 1
+    printf '\n[%d:%02d] Stage %d: %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$1" "$2" >&2
+}
+
+stage() {
+    "${python[@]}" -m espnet_cot stage "$1" "${flags[@]}"
+}
+
+stage check

@@ -1,0 +1,6 @@
+corpus:
+  kind: calls
+  source: $CALLS
+
+turns:
+  min_words: 2  # task-oriented calls turn on short answers, which the paper's 5 would drop

@@ -1,0 +1,10 @@
+corpus:
+  kind: mini
+  mini:
+    train_exchanges: 600
+    dev_exchanges: 80
+    test_exchanges: 100
+
+turns:
+  min_words: 1
+  reply_roles: [agent]

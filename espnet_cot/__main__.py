@@ -1,0 +1,4 @@
+from espnet_cot.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `espnet-cot` command."""

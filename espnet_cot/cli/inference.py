@@ -1,0 +1,111 @@
+"""`respond`, `transcribe` and `speak`."""
+
+import itertools
+import json
+import logging
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import espnet_cot
+from espnet_cot.errors import UserError
+
+if TYPE_CHECKING:
+    from espnet_cot.api import DialogueModel
+    from espnet_cot.data.clips import Clip
+
+log = logging.getLogger(__name__)
+
+
+def add_commands(commands: Any) -> None:
+    respond = _add(commands, "respond", _respond, "answer each recording with a spoken reply")
+    transcribe = _add(commands, "transcribe", _transcribe, "write down each recording")
+    speak = _add(commands, "speak", _speak, "speak a text")
+    for parser in (respond, transcribe):
+        parser.add_argument("inputs", nargs="+", metavar="IN.wav", help="audio of any usual format, one turn each")
+    for parser in (respond, speak):
+        parser.add_argument("--voice", type=Path, metavar="PROMPT.wav", help="speech in the voice to reply in")
+    respond.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the replies")
+    speak.add_argument("--text", required=True)
+    speak.add_argument("--out", type=Path, required=True, metavar="OUT.wav")
+
+
+def _add(commands: Any, name: str, run: Callable[[Namespace], int], summary: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.add_argument("--model", required=True, help="a model folder or a Hugging Face name")
+    parser.add_argument("--ngpu", type=int, choices=(0, 1), default=0, help="1 runs on a GPU")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as decode.samples=1")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def _load(options: Namespace) -> "DialogueModel":
+    return espnet_cot.load(options.model, ngpu=options.ngpu, settings=options.set)
+
+
+def _respond(options: Namespace) -> int:
+    if options.out.is_file():
+        raise UserError(f"{options.out}: is a file, and --out names the folder for the replies")
+    model = _load(options)
+
+    def answer(clips: list["Clip"]) -> list[dict[str, Any]]:
+        answers = []
+        for clip, response in zip(clips, model.respond_all(clips, options.voice), strict=True):
+            path = _unused_path(options.out, f"{Path(clip.name).stem}.reply")
+            if response.audio:
+                response.audio.save(path)
+            texts = {"transcript": None, "reply": None} | response.texts
+            answers.append({**texts, "audio": str(path) if response.audio else None, "truncated": response.truncated})
+        return answers
+
+    return _print_answers(model, options.inputs, answer, allow_silence=False)
+
+
+def _transcribe(options: Namespace) -> int:
+    model = _load(options)
+
+    def answer(clips: list["Clip"]) -> list[dict[str, Any]]:
+        return [{"transcript": text} for text in model.transcribe_all(clips)]
+
+    return _print_answers(model, options.inputs, answer, allow_silence=True)
+
+
+def _speak(options: Namespace) -> int:
+    if options.out.suffix.lower() != ".wav" or options.out.is_dir():
+        raise UserError(f"{options.out}: --out names a .wav file")
+    if options.voice and options.out.resolve() == options.voice.resolve():
+        raise UserError(f"{options.out}: is the voice prompt, and would be overwritten; choose another --out")
+    speech = _load(options).speak(options.text, options.voice)
+    speech.save(options.out)
+    log.info("Wrote %s%s", options.out, ", cut short at decode.max_speech_seconds" if speech.truncated else "")
+    return 0
+
+
+def _print_answers(
+    model: "DialogueModel",
+    inputs: list[str],
+    answer: Callable[[list["Clip"]], list[dict[str, Any]]],
+    *,
+    allow_silence: bool,
+) -> int:
+    """One JSON object per input, in order. A bad input gets an `error`, and does not stop the others."""
+    status, size = 0, model.settings.decode.batch_size
+    for batch in (inputs[start : start + size] for start in range(0, len(inputs), size)):
+        clips, errors = [], {}
+        for position, name in enumerate(batch):
+            try:
+                clips.append(model.listen(name, allow_silence=allow_silence))
+            except UserError as error:
+                log.error("espnet-cot: %s", error)
+                errors[position], status = {"error": str(error)}, 1
+        answers = iter(answer(clips))
+        for position, name in enumerate(batch):
+            print(json.dumps({"input": name, **(errors.get(position) or next(answers))}), flush=True)
+    return status
+
+
+def _unused_path(folder: Path, stem: str) -> Path:
+    """Inputs from two folders may share a name, and an earlier reply may be worth keeping."""
+    names = (f"{stem}{number if number > 1 else ''}.wav" for number in itertools.count(1))
+    return next(folder / name for name in names if not (folder / name).exists())

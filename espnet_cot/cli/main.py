@@ -1,0 +1,40 @@
+"""Parses the command line and tells faults in one line. Whatever is slow to import loads inside a command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from espnet_cot.cli import inference, recipes
+from espnet_cot.errors import UserError
+from espnet_cot.progress import show_logs
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"espnet-cot: {message} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="espnet-cot", description="Chain-of-thought spoken dialogue.")
+    parser.add_argument("--version", action="version", version=version("espnet-cot"))
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    inference.add_commands(commands)
+    recipes.add_commands(commands)
+    options = parser.parse_args(arguments)
+    show_logs()
+    try:
+        return options.run(options) or 0
+    except UserError as error:
+        print(f"espnet-cot: {error}", file=sys.stderr)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"espnet-cot: {place}{error.strerror or error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("espnet-cot: interrupted", file=sys.stderr)
+        return 130
+    return 1

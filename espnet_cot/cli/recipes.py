@@ -1,0 +1,111 @@
+"""`init`, `prepare`, and `stage`, which the shell template calls."""
+
+import importlib
+import logging
+import re
+import shlex
+import shutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from espnet_cot.errors import UserError
+from espnet_cot.files.bundled import BUNDLED
+
+log = logging.getLogger(__name__)
+
+# Modules of espnet_cot.stages. `check` only loads the settings.
+STAGES = (
+    *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
+    *("decode", "synthesize", "score", "report", "pack", "summary"),
+)
+OUTPUT_FOLDERS = ("data", "dump", "exp")
+
+
+def add_commands(commands: Any) -> None:
+    init = commands.add_parser("init", help="make an editable copy of a recipe")
+    init.add_argument("recipe", help="such as mini/cot1")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(run=_init)
+
+    prepare = commands.add_parser("prepare", help="stage 1 on its own: a corpus as Lhotse manifests")
+    prepare.add_argument("--corpus", required=True, metavar="KIND", help="calls")
+    prepare.add_argument("source", type=Path, metavar="SOURCE")
+    prepare.add_argument("out", type=Path, metavar="OUT")
+    prepare.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as corpus.pause=0.3")
+    prepare.set_defaults(run=_prepare)
+
+    stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
+    stage.add_argument("name", choices=STAGES)
+    stage.add_argument("--recipe_dir", type=Path, default=Path())
+    for flag, default in {"corpus": "corpus", "train": "train", "inference": "decode"}.items():
+        stage.add_argument(f"--{flag}_config", default=f"conf/{default}.yaml")
+    for flag, count in {"nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
+        stage.add_argument(f"--{flag}", type=int, default=count)
+    stage.add_argument("--systems", type=_names, default=["cot"])
+    stage.add_argument("--test_sets", type=_names, default=["test"])
+    stage.add_argument("--tag")
+    stage.add_argument("--cmd_backend", default="local")
+    stage.add_argument("--set", action="append", default=[])
+    stage.set_defaults(run=_stage)
+
+
+def _names(text: str) -> list[str]:
+    return list(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def _init(options: Namespace) -> None:
+    recipes = sorted(path.parent.relative_to(BUNDLED / "egs").as_posix() for path in BUNDLED.glob("egs/*/*/run.sh"))
+    name, folder = options.recipe.removeprefix("egs/").strip("/"), options.folder
+    if name not in recipes:
+        raise UserError(f"no recipe {options.recipe}; there are {', '.join(recipes)}")
+    if folder.exists() and any(folder.iterdir()):
+        raise UserError(f"{folder}: is not empty; name a new folder")
+    source, template = BUNDLED / "egs" / name, BUNDLED / "egs/TEMPLATE" / Path(name).name
+    # copyfile, because an installed package may be read-only.
+    copying: dict[str, Any] = {"copy_function": shutil.copyfile, "dirs_exist_ok": True}
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*OUTPUT_FOLDERS, "RESULTS.md"), **copying)
+    shutil.copytree(template, folder, **copying)
+    shutil.copytree(BUNDLED / "conf/chains", folder / "conf/chains", **copying)
+    _replace_line(folder / "run.sh", "template", '"$recipe"')
+    _replace_line(folder / "path.sh", "default_env", shlex.quote(sys.prefix))
+    (folder / "run.sh").chmod(0o755)
+    log.info("Made %s. Start it with %s", folder, shlex.quote(f"{folder}/run.sh"))
+
+
+def _replace_line(script: Path, variable: str, value: str) -> None:
+    script.write_text(re.sub(f"(?m)^{variable}=.*$", lambda _: f"{variable}={value}", script.read_text()))
+
+
+def _prepare(options: Namespace) -> None:
+    from espnet_cot.config.loading import Layer, build, override_layer
+    from espnet_cot.stages.settings import Settings
+
+    layers = [Layer("--corpus", {"corpus": {"kind": options.corpus}}), *map(override_layer, options.set)]
+    settings = build(Settings, layers).corpus
+    from espnet_cot.corpora.catalog import read_corpus
+
+    read_corpus(options.source, settings).write(options.out)
+
+
+def _stage(options: Namespace) -> None:
+    from filelock import FileLock, Timeout
+
+    from espnet_cot.stages.recipe import Flags, Recipe
+
+    plain = ("recipe_dir", "systems", "test_sets", "tag", "nj", "inference_nj", "ngpu", "num_nodes", "cmd_backend")
+    configs = [options.corpus_config, options.train_config, options.inference_config]
+    recipe = Recipe(Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain}))
+    if options.name == "check":
+        return
+    (recipe.root / "exp").mkdir(exist_ok=True)
+    lock = FileLock(recipe.root / "exp/.lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"{recipe.root}: another run is at work here; wait for it, or use another copy") from None
+    try:
+        importlib.import_module(f"espnet_cot.stages.{options.name}").run(recipe)
+    finally:
+        lock.release()

@@ -1,0 +1,45 @@
+"""Where and how torch runs."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from espnet_cot.errors import UserError
+
+Clip = TypeVar("Clip")
+Result = TypeVar("Result")
+
+
+def pick_device(ngpu: int) -> str:
+    if ngpu and not torch.cuda.is_available():
+        raise UserError(f"--ngpu {ngpu} asks for a GPU, but torch finds none; use --ngpu 0")
+    return "cuda" if ngpu else "cpu"
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 where the device computes in it natively; emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.autocast(device, torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast(device, torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("amx_bf16")))
+
+
+def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str) -> list[Result]:
+    """Run a model on each clip alone, one clip to a core.
+
+    On a CPU this beats a padded batch, and rounding cannot depend on the other clips or on the number of cores.
+    """
+
+    def run(clip: Clip) -> Result:
+        with torch.inference_mode():
+            return work(clip)
+
+    if device != "cpu":
+        return [run(clip) for clip in clips]
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            return list(pool.map(run, clips))
+    finally:
+        torch.set_num_threads(threads)

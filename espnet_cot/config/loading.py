@@ -1,0 +1,117 @@
+"""From YAML files and `key=value` overrides to typed settings, with each fault told in one line."""
+
+import difflib
+import typing
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from espnet_cot.config.section import Section
+from espnet_cot.errors import UserError
+
+Kind = TypeVar("Kind", bound=Section)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Some settings, and where the user wrote them."""
+
+    origin: str
+    values: dict[str, Any]
+
+
+def find(name: str | Path, folders: Sequence[Path]) -> Path:
+    for folder in folders:
+        if (path := folder / Path(name).expanduser()).exists():
+            return path
+    raise UserError(f"{name}: not found in {' or '.join(dict.fromkeys(str(folder) for folder in folders))}")
+
+
+def file_layers(path: Path, folders: Sequence[Path], extending: tuple[Path, ...] = ()) -> list[Layer]:
+    """A file's settings, after those of the file that its `extends` names."""
+    if path.resolve() in extending:
+        raise UserError(f"{path}: extends itself")
+    values = _parse(path.read_bytes(), str(path)) or {}
+    if not isinstance(values, dict):
+        raise UserError(f"{path}: expected `key: value` lines")
+    parent = values.pop("extends", None)
+    if parent is None:
+        return [Layer(str(path), values)]
+    inherited = file_layers(find(str(parent), [path.parent, *folders]), folders, (*extending, path.resolve()))
+    return [*inherited, Layer(str(path), values)]
+
+
+def override_layer(assignment: str) -> Layer:
+    origin = f"--set {assignment}"
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise UserError(f"{origin}: expected key=value, as in train.max_steps=100")
+    # A path stays as it was typed, even with " #" or ": " in it.
+    value = text if "/" in text and text[0] not in "[{'\"" else _parse(text, origin)
+    for part in reversed(key.strip().split(".")):
+        value = {part: value}
+    return Layer(origin, value)
+
+
+def build(kind: type[Kind], layers: Sequence[Layer]) -> Kind:
+    """Later layers win, key by key."""
+    values = _defaults(kind)
+    for layer in layers:
+        values = _merged(values, layer.values)
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one; the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        origin = max(reversed(layers), key=lambda layer: _depth(layer.values, fault["loc"])).origin
+        raise UserError(f"{origin}: {_explain(kind, fault)}") from None
+
+
+def _defaults(kind: type[Section]) -> dict[str, Any]:
+    """A group's own defaults, so that setting one of its keys leaves the others as they were."""
+    groups = {name: field.default for name, field in kind.model_fields.items() if isinstance(field.default, Section)}
+    return {name: group.model_dump() for name, group in groups.items()}
+
+
+def _parse(text: bytes | str, origin: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)  # YAML 1.2: 1e-4 is a number, and a repeated key is an error
+    except ReaderError:
+        raise UserError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f":{mark.line + 1}" if mark and isinstance(text, bytes) else ""
+        raise UserError(f"{origin}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
+
+
+def _merged(base: Any, update: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(update, dict)):
+        return update
+    return base | {key: _merged(base.get(key), value) for key, value in update.items()}
+
+
+def _depth(values: Any, location: tuple[int | str, ...]) -> int:
+    """How many steps of `location` a layer holds."""
+    if location and isinstance(values, dict) and location[0] in values:
+        return 1 + _depth(values[location[0]], location[1:])
+    return 0
+
+
+def _explain(kind: Any, fault: ErrorDetails) -> str:
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        for part in fault["loc"][:-1]:
+            kind = typing.get_args(kind)[0] if isinstance(part, int) else kind.model_fields[part].annotation
+        close = difflib.get_close_matches(str(fault["loc"][-1]), kind.model_fields, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"the keys there are {', '.join(kind.model_fields)}"
+        return f"unknown setting {key}; {hint}"
+    if fault["type"] == "model_type":
+        return f"{key} is a group of settings, and cannot be {fault['input']!r}"
+    found = "" if isinstance(fault["input"], dict) else f", not {fault['input']!r}"
+    return f"{key}: {fault['msg'].removeprefix('Value error, ')}{found}".removeprefix(": ")

@@ -1,0 +1,1 @@
+"""Corpus readers. A reader only makes manifests."""

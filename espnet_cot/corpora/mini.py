@@ -1,0 +1,48 @@
+"""`mini`: synthetic calls, recorded in batches that are each reused on their own."""
+
+import logging
+from pathlib import Path
+
+from espnet_cot.corpora.mini_script import Lines, script
+from espnet_cot.corpora.settings import MiniSettings
+from espnet_cot.files.fingerprints import seed_from
+from espnet_cot.files.records import write_json
+from espnet_cot.files.stamps import AUDIO, Work
+
+log = logging.getLogger(__name__)
+
+EXCHANGES_PER_CALL = 4
+# Batches are fixed, not cut by --nj, because Piper's noise follows the order of sentences within one.
+EXCHANGES_PER_BATCH = 100
+UTTERANCES = "utterances.json"
+
+
+def batches(folder: Path, settings: MiniSettings) -> list[Work]:
+    sizes = {"train": settings.train_exchanges, "dev": settings.dev_exchanges, "test": settings.test_exchanges}
+    works = []
+    for set_name, size in sizes.items():
+        lines = script(set_name, size)
+        for first in range(0, size, EXCHANGES_PER_BATCH):
+            batch = {"set": set_name, "first": first, "lines": lines[first : first + EXCHANGES_PER_BATCH]}
+            works.append(Work(folder / f"{set_name}{first // EXCHANGES_PER_BATCH + 1}", batch))
+    return works
+
+
+def record(batch: Work) -> None:
+    from espnet_cot.corpora.mini_voices import VOICES, Voices
+
+    set_name, first = batch.settings["set"], batch.settings["first"]
+    lines: list[Lines] = batch.settings["lines"]
+    voices, calls = Voices(seed_from(set_name, first)), {}
+    with batch.building() as folder:
+        (folder / AUDIO).mkdir()
+        for start in range(0, len(lines), EXCHANGES_PER_CALL):
+            number = (first + start) // EXCHANGES_PER_CALL + 1
+            name = f"{set_name}{number:04d}"
+            user, agent = list(VOICES)[:: 1 if number % 2 else -1]  # the two voices take both roles
+            exchanges = lines[start : start + EXCHANGES_PER_CALL]
+            calls[name] = voices.record_call(
+                folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
+            )
+        write_json(folder / UTTERANCES, calls)
+    log.info("Spoke %s exchanges %d to %d", set_name, first + 1, first + len(lines))

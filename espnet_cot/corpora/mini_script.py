@@ -1,0 +1,130 @@
+"""The text of `mini`: ten kinds of exchange between a user and an agent, each with two slots."""
+
+import itertools
+import random
+from dataclasses import dataclass
+
+DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+COUNTRIES = {
+    "London": "England",
+    "Paris": "France",
+    "Chicago": "America",
+    "Dublin": "Ireland",
+    "Madrid": "Spain",
+    "Berlin": "Germany",
+    "Tokyo": "Japan",
+    "Sydney": "Australia",
+    "Toronto": "Canada",
+    "Cairo": "Egypt",
+}
+FOODS = ["apples", "cookies", "sugar", "carrots", "cheese", "chicken", "coffee", "lemons", "onions", "potatoes"]
+SLOTS = {
+    "day": DAYS,
+    "city": list(COUNTRIES),
+    "food": FOODS,
+    "other_food": FOODS,
+    "room": ["kitchen", "closet", "office", "basement", "hallway", "bedroom", "library", "garden"],
+    "color": ["purple", "yellow", "orange", "green", "silver", "black", "white", "brown"],
+    "thing": ["jacket", "wallet", "camera", "umbrella", "guitar", "pillow", "bicycle", "laptop", "helmet", "blanket"],
+    "person": ["mother", "father", "cousin", "sister", "doctor", "teacher", "uncle", "husband"],
+    "event": ["meeting", "lesson", "interview", "party", "concert", "dinner", "exam", "delivery"],
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    slots: tuple[str, str]
+    turns: tuple[str, ...]
+    reply: str
+
+
+KINDS = {
+    "train": Kind(
+        ("city", "day"),
+        ("I need a train to {city} on {day}.", "On {day} I travel to {city}."),
+        "Take the {day} train to {city}.",
+    ),
+    "shopping": Kind(
+        ("food", "other_food"),
+        ("Put {food} and {other_food} on my list.", "We need more {food} and {other_food}."),
+        "I will order {food} and {other_food}.",
+    ),
+    "light": Kind(
+        ("room", "color"),
+        ("Make the {room} light {color}.", "I want {color} light in the {room}."),
+        "The {room} light is now {color}.",
+    ),
+    "lost": Kind(
+        ("thing", "room"),
+        ("I lost my {thing} near the {room}.", "Is my {thing} still in the {room}?"),
+        "Search the {room} for your {thing}.",
+    ),
+    "call": Kind(
+        ("person", "day"),
+        ("Remind me to call my {person} on {day}.", "My {person} expects a call on {day}."),
+        "On {day} you will call your {person}.",
+    ),
+    "shop": Kind(
+        ("thing", "color"),
+        ("Do you have this {thing} in {color}?", "Please show me the {color} {thing}."),
+        "Here is the {color} {thing}.",
+    ),
+    "postpone": Kind(
+        ("event", "day"),
+        ("Delay my {day} {event} by a day.", "The {event} on {day} is too early."),
+        "The {event} is now on {next_day}.",
+    ),
+    "abroad": Kind(
+        ("person", "city"),
+        ("My {person} dreams of {city}.", "My {person} wants to see {city}."),
+        "Your {person} should visit {country}.",
+    ),
+    "gift": Kind(
+        ("thing", "person"),
+        ("Send the {thing} to my {person}.", "My {person} would love that {thing}."),
+        "Your {person} will get the {thing}.",
+    ),
+    "menu": Kind(
+        ("food", "event"),
+        ("Can we have {food} at the {event}?", "For the {event} I would like {food}."),
+        "I will bring {food} to the {event}.",
+    ),
+}
+# Slot pairs of each kind kept out of training. They do not depend on any setting, so the test set is fixed.
+HELD_OUT = {"test": 10, "dev": 8}
+
+
+@dataclass(frozen=True)
+class Lines:
+    turn: str
+    reply: str
+
+
+def script(set_name: str, exchanges: int) -> list[Lines]:
+    """The first `exchanges` of a set, with the kinds in equal shares. A set repeats its slot pairs once they run out."""
+    rng = random.Random(set_name)
+    pairs = {name: itertools.cycle(_slot_pairs(name)[set_name]) for name in KINDS}
+    lines: list[Lines] = []
+    while len(lines) < exchanges:
+        for name in rng.sample(list(KINDS), len(KINDS)):
+            kind = KINDS[name]
+            words = _with_implied_words(dict(zip(kind.slots, next(pairs[name]), strict=True)))
+            lines.append(Lines(rng.choice(kind.turns).format(**words), kind.reply.format(**words)))
+    return lines[:exchanges]
+
+
+def _slot_pairs(name: str) -> dict[str, list[tuple[str, ...]]]:
+    """Deal a kind's slot pairs to the sets. Both its sentences hold both slots, so no sentence is in two sets."""
+    pairs = [pair for pair in itertools.product(*(SLOTS[slot] for slot in KINDS[name].slots)) if pair[0] != pair[1]]
+    random.Random(name).shuffle(pairs)
+    test, dev = HELD_OUT["test"], HELD_OUT["dev"]
+    return {"test": pairs[:test], "dev": pairs[test : test + dev], "train": pairs[test + dev :]}
+
+
+def _with_implied_words(words: dict[str, str]) -> dict[str, str]:
+    """Add the words that a reply must work out rather than copy."""
+    if "day" in words:
+        words["next_day"] = DAYS[(DAYS.index(words["day"]) + 1) % len(DAYS)]
+    if "city" in words:
+        words["country"] = COUNTRIES[words["city"]]
+    return words

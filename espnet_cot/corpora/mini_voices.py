@@ -1,0 +1,74 @@
+"""Speaks `mini`'s script with Piper voices, as two-channel calls."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from espnet_cot.corpora.mini_script import Lines
+from espnet_cot.data.audio import Samples, resample
+from espnet_cot.errors import UserError
+from espnet_cot.files.records import Record, read_json
+from espnet_cot.pretrained import fetch_file
+
+VOICES = {
+    "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "john": "en/en_US/john/medium/en_US-john-medium.onnx",
+}
+RATE = 24_000
+PAUSE = RATE // 4
+LEAD_IN = RATE // 16  # Piper starts at once, and a codec blurs its first frame
+# Users speak as each voice does by default, and so as a fresh rendition would. The agent is steadier and slower.
+MANNERS = {"user": {}, "agent": {"noise_scale": 0.3, "noise_w_scale": 0.3, "length_scale": 1.15}}
+PHONE_RATE = 8000
+
+
+class Voices:
+    """Piper draws its noise inside ONNX Runtime, so the audio depends on the seed and on the order of sentences."""
+
+    def __init__(self, seed: int) -> None:
+        try:
+            import onnxruntime
+            from piper import PiperConfig, PiperVoice
+        except ImportError:
+            raise UserError("the mini corpus needs Piper: install espnet-cot with its extra, [mini]") from None
+        onnxruntime.set_seed(seed % 2**31)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches run side by side
+        self._voices = {
+            name: PiperVoice(
+                config=PiperConfig.from_dict(read_json(fetch_file("rhasspy/piper-voices", f"{file}.json"))),
+                session=onnxruntime.InferenceSession(fetch_file("rhasspy/piper-voices", file), options),
+            )
+            for name, file in VOICES.items()
+        }
+
+    def say(self, text: str, speaker: str, role: str) -> Samples:
+        from piper import SynthesisConfig
+
+        voice = self._voices[speaker]
+        manner = SynthesisConfig(volume=0.8, **MANNERS[role])
+        samples = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text, manner)])
+        return np.pad(resample(samples, voice.config.sample_rate, RATE), (LEAD_IN, 0))
+
+    def record_call(
+        self, path: Path, exchanges: Sequence[Lines], user: str, agent: str, *, by_phone: bool
+    ) -> list[Record]:
+        """Write a call with the user on channel 0 and the agent on channel 1, and return its timed utterances."""
+        utterances, pieces, position = [], [], 0
+        for lines in exchanges:
+            for channel, (role, speaker, text) in enumerate(
+                (("user", user, lines.turn), ("agent", agent, lines.reply))
+            ):
+                samples = self.say(text, speaker, role)
+                if by_phone and role == "user":
+                    samples = resample(resample(samples, RATE, PHONE_RATE), PHONE_RATE, RATE)
+                piece = np.zeros((len(samples) + PAUSE, 2), np.float32)
+                piece[: len(samples), channel] = samples
+                times = {"start": position / RATE, "end": (position + len(samples)) / RATE}
+                utterances.append({"channel": channel, "speaker": speaker, "role": role, "text": text, **times})
+                pieces.append(piece)
+                position += len(piece)
+        soundfile.write(path, np.concatenate(pieces), RATE)
+        return utterances

@@ -1,0 +1,84 @@
+"""Reading, writing and conditioning audio. Samples are mono float32 in [-1, 1]."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+import numpy.typing as npt
+import soundfile
+import soxr
+
+from espnet_cot.errors import UserError
+from espnet_cot.files.atomic import replacing_file
+
+Samples = npt.NDArray[np.float32]
+Seconds = float
+
+SILENCE = 1e-3  # RMS of the loudest 20 ms: -60 dB of full scale
+SPEECH_LEVEL = 0.1  # RMS
+WINDOWS_PER_SECOND = 50
+
+
+def decode_file(path: Path, max_seconds: Seconds = np.inf) -> tuple[Samples, int]:
+    """Decode any format that FFmpeg knows to [samples, channels] and its rate, stopping just past `max_seconds`."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such file")
+    if path.stat().st_size == 0:
+        raise UserError(f"{path}: the file is empty")
+    blocks, rate, length = [], 0, 0
+    try:
+        # An empty protocol list keeps a playlist from opening other files or addresses.
+        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+            if not container.streams.audio:
+                raise UserError(f"{path}: holds no audio")
+            to_float = av.AudioResampler(format="flt")
+            for frame in container.decode(audio=0):
+                for block in to_float.resample(frame):
+                    blocks.append(block.to_ndarray().reshape(block.samples, -1))
+                    rate, length = block.sample_rate, length + block.samples
+                if length > max_seconds * rate:
+                    break
+    except (av.FFmpegError, ValueError) as error:
+        raise UserError(f"{path}: cannot be read as audio ({getattr(error, 'strerror', error)})") from None
+    if not blocks:
+        raise UserError(f"{path}: holds no audio")
+    return np.concatenate(blocks).astype(np.float32, copy=False), rate
+
+
+def read_wav(path: Path, rate: int) -> Samples:
+    """Read a mono file that a stage wrote."""
+    samples, file_rate = soundfile.read(path, dtype="float32")
+    return resample(samples, file_rate, rate)
+
+
+def write_wav(path: Path, samples: Samples, rate: int) -> None:
+    with replacing_file(path) as draft:
+        soundfile.write(draft, np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
+
+
+def resample(samples: Samples, rate: int, target_rate: int) -> Samples:
+    return samples if rate == target_rate else soxr.resample(samples, rate, target_rate)
+
+
+def loudness(samples: Samples, rate: int) -> Samples:
+    """The RMS of each 20 ms window, less any constant offset."""
+    window = rate // WINDOWS_PER_SECOND
+    return samples[: len(samples) // window * window].reshape(-1, window).std(axis=1)
+
+
+def is_silent(samples: Samples, rate: int) -> bool:
+    return bool(loudness(samples, rate).max(initial=0) < SILENCE)
+
+
+def trim_silence(samples: Samples, rate: int) -> Samples:
+    """Cut the ends that lie 30 dB below the loudest window, but for a margin that keeps soft consonants."""
+    levels, window = loudness(samples, rate), rate // WINDOWS_PER_SECOND
+    loud = np.flatnonzero(levels >= levels.max() / 30)
+    return samples[max(loud[0] - 4, 0) * window : (loud[-1] + 11) * window]
+
+
+def level(samples: Samples, rate: int) -> Samples:
+    """Bring speech to one loudness, because a codec's units change with it. Silence stays as it is."""
+    if is_silent(samples, rate):
+        return samples
+    return samples * np.float32(min(SPEECH_LEVEL / samples.std(), 0.99 / np.abs(samples).max()))

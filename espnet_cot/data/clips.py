@@ -1,0 +1,55 @@
+"""A user's audio, from a file or an array, made like the turns that a model was trained on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from espnet_cot.data.audio import Samples, Seconds, decode_file, is_silent, level, resample, trim_silence
+from espnet_cot.errors import UserError
+
+Audio = str | Path | tuple[np.ndarray, int]  # a file, or samples and their rate
+LOWEST_RATE = 4000
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str  # for messages
+    samples: Samples  # empty if the audio is silent
+
+
+def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:
+    """Mix down, resample, trim and level. Audio over `max_seconds` is refused or, if `cut`, shortened."""
+    if isinstance(audio, str | Path):
+        name, (samples, own_rate) = str(audio), decode_file(Path(audio), max_seconds)
+    elif isinstance(audio, tuple) and len(audio) == 2 and np.isscalar(audio[1]):
+        name, samples, own_rate = "the array", _as_frames(np.asarray(audio[0])), int(audio[1])
+    else:
+        raise UserError("audio is a path, or a pair of samples and their rate")
+    if own_rate < LOWEST_RATE:
+        raise UserError(f"{name}: a rate of {own_rate} Hz is too low for speech")
+    if len(samples) > max_seconds * own_rate and not cut:
+        raise UserError(f"{name}: longer than {max_seconds:g} s, the longest turn that the model takes; cut it shorter")
+    if not np.isfinite(samples).all():
+        raise UserError(f"{name}: holds samples that are not finite numbers")
+    mono = resample(_mixed_down(samples[: int(max_seconds * own_rate)]), own_rate, rate)
+    return Clip(name, mono[:0] if is_silent(mono, rate) else level(trim_silence(mono, rate), rate))
+
+
+def _as_frames(array: np.ndarray) -> Samples:
+    """[samples], [samples, channels] or [channels, samples] -> [samples, channels]"""
+    if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "if":
+        raise UserError(
+            f"the array: expected floats or signed integers, by sample and channel, not {array.dtype}{list(array.shape)}"
+        )
+    frames = np.atleast_2d(array)
+    frames = frames if frames.shape[0] > frames.shape[1] else frames.T
+    full_scale = np.iinfo(array.dtype).max + 1.0 if array.dtype.kind == "i" else 1.0
+    return (frames / full_scale).astype(np.float32)
+
+
+def _mixed_down(frames: Samples) -> Samples:
+    """The mean of the channels, with any that is wired the other way round turned back so that it does not cancel."""
+    centred = frames - frames.mean(axis=0)
+    loudest = centred[:, centred.std(axis=0).argmax()]
+    return (centred * np.where(loudest @ centred < 0, -1, 1).astype(np.float32)).mean(axis=1)

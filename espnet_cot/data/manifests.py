@@ -1,0 +1,121 @@
+"""Utterances and exchanges, stored as Lhotse manifests."""
+
+import gzip
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from espnet_cot.files.atomic import replacing_file
+from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.records import Record
+
+RECORDINGS = "recordings.jsonl.gz"
+SUPERVISIONS = "supervisions.jsonl.gz"
+EXCHANGES = "exchanges.jsonl.gz"
+LABELS = {"role", "set"}
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A stretch of one speaker on one channel: a Lhotse supervision. A turn is one or more, merged."""
+
+    id: str
+    conversation: str
+    recording: str
+    channel: int
+    speaker: str
+    start: float
+    end: float
+    text: str
+    custom: Mapping[str, Any] = field(default_factory=dict)  # LABELS, and texts for a user's own chains
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
+    def texts(self) -> list[str]:
+        return [
+            self.text,
+            *(value for key, value in self.custom.items() if key not in LABELS and isinstance(value, str)),
+        ]
+
+    def to_supervision(self) -> Record:
+        return {
+            "id": self.id,
+            "recording_id": self.recording,
+            "start": self.start,
+            "duration": round(self.duration, 8),
+            "channel": self.channel,
+            "text": self.text,
+            "speaker": self.speaker,
+            "custom": {"conversation": self.conversation, **self.custom},
+        }
+
+    @classmethod
+    def from_supervision(cls, record: Record) -> "Utterance":
+        custom = record["custom"]
+        return cls(
+            id=record["id"],
+            conversation=custom.pop("conversation"),
+            recording=record["recording_id"],
+            channel=record["channel"],
+            speaker=record["speaker"],
+            start=record["start"],
+            end=round(record["start"] + record["duration"], 8),
+            text=record["text"],
+            custom=custom,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    id: str
+    turn: Utterance
+    reply: Utterance
+
+
+def write_manifest(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    # No name or time in the gzip header, so that equal content gives equal bytes.
+    with (
+        replacing_file(path) as draft,
+        draft.open("wb") as raw,
+        gzip.GzipFile("", "wb", compresslevel=3, fileobj=raw, mtime=0) as file,
+    ):
+        file.writelines(json.dumps(record, ensure_ascii=False).encode() + b"\n" for record in records)
+
+
+def read_manifest(path: Path) -> Iterator[Record]:
+    with gzip.open(path) as lines:
+        yield from map(json.loads, lines)
+
+
+def audio_digest(folder: Path) -> str:
+    """Changes when a file that the recordings name is replaced."""
+    sources = (source for recording in read_manifest(folder / RECORDINGS) for source in recording["sources"])
+    return listing_digest(Path(source["source"]) for source in sources if source["type"] == "file")
+
+
+def write_utterances(folder: Path, utterances: Iterable[Utterance]) -> None:
+    write_manifest(folder / SUPERVISIONS, (utterance.to_supervision() for utterance in utterances))
+
+
+def read_utterances(folder: Path) -> Iterator[Utterance]:
+    return map(Utterance.from_supervision, read_manifest(folder / SUPERVISIONS))
+
+
+def turns_of(exchanges: Iterable[Exchange]) -> list[Utterance]:
+    """Each turn once, though most are the reply of one exchange and the input of the next."""
+    return list({turn.id: turn for exchange in exchanges for turn in (exchange.turn, exchange.reply)}.values())
+
+
+def write_exchanges(folder: Path, exchanges: list[Exchange]) -> None:
+    write_utterances(folder, turns_of(exchanges))
+    write_manifest(folder / EXCHANGES, ({"id": e.id, "turn": e.turn.id, "reply": e.reply.id} for e in exchanges))
+
+
+def read_exchanges(folder: Path) -> list[Exchange]:
+    turns = {turn.id: turn for turn in read_utterances(folder)}
+    return [Exchange(e["id"], turns[e["turn"]], turns[e["reply"]]) for e in read_manifest(folder / EXCHANGES)]

@@ -1,0 +1,111 @@
+"""From one conversation's utterances to turns, and from adjacent turns to exchanges."""
+
+import bisect
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from espnet_cot.data.manifests import LABELS, Exchange, Utterance
+from espnet_cot.data.settings import TurnSettings
+
+Run = list[Utterance]  # one speaker's utterances, in order
+
+
+@dataclass(frozen=True)
+class Built:
+    exchanges: list[Exchange]
+    used: dict[str, Run]  # by turn id
+    dropped: list[tuple[Utterance, str]]  # every utterance that is in no exchange, with the reason
+
+
+def build_exchanges(utterances: Sequence[Utterance], settings: TurnSettings) -> Built:
+    ordered = sorted(utterances, key=lambda utterance: (utterance.start, -utterance.end, utterance.id))
+    reasons = _minor_utterances(ordered, settings)
+    runs = _merge([utterance for utterance in ordered if utterance.id not in reasons], settings)
+    _restore_enclosed(runs, [utterance for utterance in ordered if utterance.id in reasons])
+    exchanges, used = [], {}
+    for before, after in itertools.pairwise(runs):
+        # A long turn keeps what is nearest to the change of speaker.
+        heard, spoken = _fitting(before[::-1], settings)[::-1], _fitting(after, settings)
+        reason = _why_unpaired(before, after, settings) or (None if heard and spoken else "turn or reply too long")
+        for utterance in (*before, *after):
+            reasons.setdefault(utterance.id, reason or "cut from a long turn")
+        if reason is None:
+            turn, reply = _as_turn(heard), _as_turn(spoken)
+            exchanges.append(Exchange(after[0].id, turn, reply))
+            used |= {turn.id: heard, reply.id: spoken}
+    kept = {utterance.id for run in used.values() for utterance in run}
+    return Built(exchanges, used, [(u, reasons.get(u.id, "no other speaker")) for u in ordered if u.id not in kept])
+
+
+def _minor_utterances(ordered: list[Utterance], settings: TurnSettings) -> dict[str, str]:
+    reasons = {}
+    latest_ends: dict[str, float] = {}
+    for utterance in ordered:
+        others = (end for speaker, end in latest_ends.items() if speaker != utterance.speaker)
+        if len(utterance.text.split()) < settings.min_words:
+            reasons[utterance.id] = "backchannel"
+        elif settings.drop_overlapped and any(end >= utterance.end for end in others):
+            reasons[utterance.id] = "wholly overlapped"
+        else:
+            latest_ends[utterance.speaker] = max(utterance.end, latest_ends.get(utterance.speaker, 0))
+    return reasons
+
+
+def _side(utterance: Utterance) -> tuple[str, str, int]:
+    return utterance.speaker, utterance.recording, utterance.channel
+
+
+def _too_far_apart(first: Utterance, second: Utterance, settings: TurnSettings) -> bool:
+    return settings.max_gap is not None and second.start - first.end > settings.max_gap
+
+
+def _merge(utterances: list[Utterance], settings: TurnSettings) -> list[Run]:
+    runs: list[Run] = []
+    for utterance in utterances:
+        if runs and _side(runs[-1][-1]) == _side(utterance) and not _too_far_apart(runs[-1][-1], utterance, settings):
+            runs[-1].append(utterance)
+        else:
+            runs.append([utterance])
+    return runs
+
+
+def _restore_enclosed(runs: list[Run], minor: list[Utterance]) -> None:
+    """A short utterance in the middle of its speaker's own turn is in that turn's audio, so it must be in its text."""
+    by_side: dict[tuple[str, str, int], list[Run]] = {}
+    for run in runs:
+        by_side.setdefault(_side(run[0]), []).append(run)
+    for utterance in minor:
+        own = by_side.get(_side(utterance), [])
+        index = bisect.bisect_right(own, utterance.start, key=lambda run: run[0].start) - 1
+        if index >= 0 and utterance.end <= own[index][-1].end:
+            bisect.insort(own[index], utterance, key=lambda other: other.start)
+
+
+def _why_unpaired(before: Run, after: Run, settings: TurnSettings) -> str | None:
+    if _too_far_apart(before[-1], after[0], settings) or before[0].speaker == after[0].speaker:
+        return "no adjacent turn"
+    if settings.reply_roles is not None and after[0].custom.get("role") not in settings.reply_roles:
+        return "role may not reply"
+    return None
+
+
+def _fitting(utterances: Run, settings: TurnSettings) -> Run:
+    """The most whole utterances, from the first given, that fit in a turn."""
+    start, end = float("inf"), 0.0
+    for count, utterance in enumerate(utterances):
+        start, end = min(start, utterance.start), max(end, utterance.end)
+        if end - start > settings.max_seconds:
+            return utterances[:count]
+    return utterances
+
+
+def _as_turn(run: Run) -> Utterance:
+    if len(run) == 1:
+        return run[0]
+    custom = dict(run[0].custom)
+    for key in custom.keys() - LABELS:
+        if isinstance(custom[key], str):
+            custom[key] = " ".join(str(utterance.custom[key]) for utterance in run if key in utterance.custom)
+    text, end = " ".join(utterance.text for utterance in run), max(utterance.end for utterance in run)
+    return replace(run[0], id=f"{run[0].id}+{len(run) - 1}", end=end, text=text, custom=custom)

@@ -1,0 +1,1 @@
+"""Running a stage's shards as jobs."""

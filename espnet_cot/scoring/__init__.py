@@ -1,0 +1,1 @@
+"""Recognisers that listen to generated speech, and the metrics."""

@@ -1,0 +1,15 @@
+"""Which models listen to the generated speech."""
+
+from pydantic import PositiveInt
+
+from espnet_cot.config.section import Section
+
+
+class SelectSettings(Section):
+    model: str = "facebook/wav2vec2-base-960h"  # CTC, so never the judge
+
+
+class ScoreSettings(Section):
+    judge: str = "openai/whisper-large-v3"
+    batch_size: PositiveInt = 8
+    resamples: PositiveInt = 1000

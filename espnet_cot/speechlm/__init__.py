@@ -1,0 +1,1 @@
+"""The decoder-only SpeechLM. Read in order: chain, vocabulary, render, model, heads, objective, decoder."""

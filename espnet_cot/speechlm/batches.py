@@ -1,0 +1,91 @@
+"""Rendered examples, packed end to end, with the weight of every target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from espnet_cot.speechlm.chain import modality_of
+from espnet_cot.speechlm.render import Renderer, Span
+from espnet_cot.speechlm.settings import LossSettings, NoiseSettings
+from espnet_cot.speechlm.vocabulary import END, HIDDEN, PAD, Rows
+
+GUIDE = "guide"  # the name under which the guiding loss is reported
+
+
+@dataclass(frozen=True)
+class Targets:
+    places: Tensor  # [n] the row before each target, whose state predicts it
+    rows: Tensor  # [n, streams]
+    weights: Tensor  # [n, streams]; 0 where nothing is scored
+    names: Tensor  # [n] indexes into the batch's names
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: Tensor  # [rows, streams]
+    lengths: list[int]
+    targets: dict[str, Targets]  # by modality
+    names: tuple[str, ...]  # under which losses are reported
+    dropout: float
+
+    @property
+    def weight(self) -> float:
+        return sum(float(targets.weights.sum()) for targets in self.targets.values())
+
+
+class Collator:
+    def __init__(self, renderer: Renderer, sampled_streams: int, loss: LossSettings, noise: NoiseSettings) -> None:
+        self._text, self._vocabulary, self._loss, self._noise = renderer.text, renderer.vocabulary, loss, noise
+        self._names = (*self._vocabulary.tasks, GUIDE)
+        streams = np.arange(self._vocabulary.streams)
+        by_stream = np.array(loss.streams)[streams.clip(max=len(loss.streams) - 1)]
+        # The first stream that is not sampled stands for all the rest.
+        self._weights = {"text": loss.text * (streams == 0), "speech": by_stream * (streams <= sampled_streams)}
+
+    def __call__(self, examples: list[list[Span]], rng: np.random.Generator) -> Batch:
+        found: dict[str, list[tuple[np.ndarray, ...]]] = {}
+        inputs, start = [], 0
+
+        def add(modality: str, rows: Rows, weights: np.ndarray, name: str) -> None:
+            places, names = start - 1 + np.arange(len(rows)), np.full(len(rows), self._names.index(name))
+            found.setdefault(modality, []).append((places, rows, (weights * (rows != PAD)).astype(np.float32), names))
+
+        for span in (span for spans in examples for span in spans):
+            inputs.append(self._damaged(span, rng))
+            if span.field and span.target_of:
+                modality = modality_of(span.field)
+                add(
+                    modality,
+                    span.rows,
+                    np.where(span.rows == END, self._loss.end, self._weights[modality]),
+                    span.target_of,
+                )
+                if self._loss.guide and span.spoken is not None and len(span.spoken):
+                    add("text", self._paced(span.spoken, len(span.rows)), np.array(self._loss.guide), GUIDE)
+            start += len(span.rows)
+        targets = {
+            modality: Targets(*(torch.from_numpy(np.concatenate(column)) for column in zip(*spans, strict=True)))
+            for modality, spans in found.items()
+        }
+        lengths = [sum(len(span.rows) for span in spans) for spans in examples]
+        return Batch(torch.from_numpy(np.concatenate(inputs)), lengths, targets, self._names, self._noise.dropout)
+
+    def _paced(self, text: Rows, count: int) -> Rows:
+        """The piece that each of `count` rows of speech would be saying at an even pace, by its letters and a gap."""
+        pieces = (text[:, 0] - self._vocabulary.first_text_id).tolist()
+        ends = np.cumsum([len(self._text.decode([piece])) + 2 for piece in pieces])
+        return text[np.searchsorted(ends / ends[-1], (np.arange(count) + 0.5) / count)]
+
+    def _damaged(self, span: Span, rng: np.random.Generator) -> Rows:
+        rows, vocabulary, noise = span.rows, self._vocabulary, self._noise
+        if span.field == "user_speech" and noise.user_codes:
+            replaced = (rng.random(rows.shape) < noise.user_codes) & (rows >= vocabulary.first_code_id)
+            return np.where(
+                replaced, rng.integers(vocabulary.codebook_size, size=rows.shape) + vocabulary.stream_offsets, rows
+            )
+        if span.field == "reply_speech" and noise.reply_frames:
+            hidden = (rng.random(len(rows)) < noise.reply_frames) & (rows[:, 0] >= vocabulary.first_code_id)
+            return np.where(hidden[:, None], vocabulary.marker_rows(HIDDEN), rows)
+        return rows

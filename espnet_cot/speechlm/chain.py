@@ -1,0 +1,59 @@
+"""A chain is data: links in order, each with a task marker, the fields it is given and the field it must produce."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from espnet_cot.config.section import Section
+
+Modality = Literal["text", "speech", "voice"]
+
+# Any other field is text: `transcript`, `reply`, or a key of the turn's `custom` in the manifest.
+AUDIO_FIELDS: dict[str, Modality] = {"user_speech": "speech", "reply_speech": "speech", "voice": "voice"}
+
+
+def modality_of(field: str) -> Modality:
+    return AUDIO_FIELDS.get(field, "text")
+
+
+class Link(Section):
+    task: str = Field(pattern=r"^\w+$")
+    given: list[str] = []
+    target: str
+
+    @property
+    def spoken_field(self) -> str | None:
+        """The text that this link speaks, if its target is speech and it is given one."""
+        texts = [field for field in self.given if modality_of(field) == "text"]
+        return texts[-1] if texts and modality_of(self.target) == "speech" else None
+
+
+class Chain(Section):
+    # With `turns`, every turn of either side is an example, and stands as both the user's turn and the reply.
+    examples: Literal["exchanges", "turns"] = "exchanges"
+    links: list[Link] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        seen: set[str] = set()
+        for link in self.links:
+            seen.update(link.given)
+            if link.target in seen:
+                raise ValueError(f"link {link.task} must produce {link.target}, which is already in the sequence")
+            if link.target == "voice" or (modality_of(link.target) == "speech" and link is not self.links[-1]):
+                raise ValueError(f"link {link.task}: a target is text or, in the last link only, speech")
+            seen.add(link.target)
+        return self
+
+    @property
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys(field for link in self.links for field in (*link.given, link.target)))
+
+    @property
+    def targets(self) -> list[str]:
+        return [link.target for link in self.links]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The fields that no link produces."""
+        return [field for field in self.fields if field not in self.targets]

@@ -1,0 +1,47 @@
+"""Cutting loops and overlong replies between the links, by the paper's rules."""
+
+import re
+from collections import defaultdict
+
+from espnet_cot.speechlm.settings import CleanupSettings
+
+LOOP_WORDS = 8  # people do say "no no no"; a loop is longer
+SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
+
+
+def clean_transcript(text: str) -> str:
+    """Where a phrase runs three times or more in a row, keep the first and cut the rest of the text."""
+    words = text.split()
+    keys = _keys(words)
+    for start in range(len(keys)):
+        for size in range(1, (len(keys) - start) // 3 + 1):
+            repeats = max(3, -(-LOOP_WORDS // size))
+            if (
+                keys[start] == keys[start + size]
+                and keys[start : start + size * repeats] == keys[start : start + size] * repeats
+            ):
+                return " ".join(words[: start + size])
+    return " ".join(words)
+
+
+def clean_reply(text: str, transcript: str | None, settings: CleanupSettings) -> str:
+    """Cut before the third time that any two words occur together, then back to a sentence end within the limit."""
+    words = text.split()
+    keys = _keys(words)
+    seen: dict[tuple[str, str], int] = defaultdict(int)
+    for index in range(len(keys) - 1):  # a longer n-gram cannot come a third time before its first two words do
+        pair = (keys[index], keys[index + 1])
+        seen[pair] += 1
+        if seen[pair] == 3:
+            words = words[:index]
+            break
+    if transcript is not None:
+        limit = max(int(settings.reply_ratio * len(transcript.split())), settings.reply_floor)
+        if len(words) > limit:
+            ends = [index + 1 for index in range(limit) if SENTENCE_END.search(words[index])]
+            words = words[: max(ends, default=limit)]
+    return " ".join(words)
+
+
+def _keys(words: list[str]) -> list[str]:
+    return [word.strip(".,;:!?\"'").casefold() for word in words]

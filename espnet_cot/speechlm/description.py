@@ -1,0 +1,57 @@
+"""`model.json`: what a model folder says of itself. Reading it needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+from espnet_cot.config.loading import Layer, build
+from espnet_cot.config.section import Section
+from espnet_cot.errors import UserError
+from espnet_cot.files.records import read_versioned, write_json
+from espnet_cot.pretrained import fetch_file, fetch_folder
+from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.settings import HeadSettings
+from espnet_cot.units.settings import TokenizerIdentity
+
+DESCRIPTION = "model.json"
+TEXT_TOKENIZER = "text"
+WEIGHTS = "model.safetensors"
+VOICE = "voice.safetensors"
+FORMAT = 1
+
+
+class Description(Section):
+    backbone: dict[str, Any]  # transformers' config
+    head: HeadSettings
+    text_size: int
+    speech_tokenizer: TokenizerIdentity
+    codebook_shape: list[int]  # streams, codebook size, dim
+    quantizers: list[int]
+    chain: Chain  # the one that it was last trained for
+    tasks: list[str] = []
+    voice_frames: int = 0
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})
+
+    @classmethod
+    def read(cls, folder: Path) -> "Description":
+        values = read_versioned(folder / DESCRIPTION, FORMAT)
+        return build(cls, [Layer(str(folder / DESCRIPTION), values)])
+
+    def require_tokenizer(self, found: TokenizerIdentity, folder: Path) -> None:
+        if found.codebooks != self.speech_tokenizer.codebooks:
+            raise UserError(
+                f"{folder}: wrong speech tokenizer: the model was trained on {self.speech_tokenizer}, but the units "
+                f"are from {found}; set `units` to match the model, or train again from stage 6"
+            )
+
+
+def locate_model(name: str | Path) -> Path:
+    """A model folder, or a Hugging Face name."""
+    folder = Path(name).expanduser()
+    if not folder.exists() and not folder.is_absolute() and len(folder.parts) == 2:
+        fetch_file(str(name), DESCRIPTION)  # before any weights, in case this is some other kind of model
+        folder = fetch_folder(str(name))
+    if not (folder / DESCRIPTION).is_file():
+        raise UserError(f"{name}: not a model folder, for it has no {DESCRIPTION}; a recipe writes exp/<tag>/model")
+    return folder

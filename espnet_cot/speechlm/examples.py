@@ -1,0 +1,82 @@
+"""A set's exchanges as the fields of a chain, with voice prompts drawn from the speaker's other turns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from espnet_cot.data.manifests import Exchange, Utterance, turns_of
+from espnet_cot.errors import UserError
+from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.render import Renderer
+from espnet_cot.training.batching import Indexes
+from espnet_cot.units.store import Units
+
+
+class Examples:
+    def __init__(self, exchanges: list[Exchange], units: Mapping[str, Units], voice_frames: int) -> None:
+        self.exchanges, self.units, self.voice_frames = exchanges, units, voice_frames
+        self._turns = turns_of(exchanges)
+        self._by_speaker: dict[str, list[Utterance]] = defaultdict(list)
+        for turn in self._turns:
+            self._by_speaker[turn.speaker].append(turn)
+
+    def of(self, chain: Chain) -> list[Exchange]:
+        return self.exchanges if chain.examples == "exchanges" else [Exchange(t.id, t, t) for t in self._turns]
+
+    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, str | Units]:
+        return {name: self._field(exchange, name, rng) for name in names}
+
+    def typical_voice(self) -> Units:
+        """A prompt from the speaker who replies most."""
+        speaker = Counter(exchange.reply.speaker for exchange in self.exchanges).most_common(1)[0][0]
+        replies = (self.units[exchange.reply.id] for exchange in self.exchanges if exchange.reply.speaker == speaker)
+        return max(replies, key=lambda units: min(len(units), self.voice_frames))[: self.voice_frames]
+
+    def _field(self, exchange: Exchange, name: str, rng: np.random.Generator) -> str | Units:
+        match name:
+            case "user_speech":
+                return self.units[exchange.turn.id]
+            case "reply_speech":
+                return self.units[exchange.reply.id]
+            case "voice":
+                return self._voice(exchange.reply, rng)
+        return text_field(exchange, name)
+
+    def _voice(self, reply: Utterance, rng: np.random.Generator) -> Units:
+        """The start of another turn by the same speaker; empty if there is none. Never any of the reply's audio."""
+        turns = self._by_speaker[reply.speaker]
+        first = rng.integers(len(turns))
+        for turn in (turns[(first + step) % len(turns)] for step in range(len(turns))):
+            if turn.recording != reply.recording or turn.end <= reply.start or turn.start >= reply.end:
+                return self.units[turn.id][: self.voice_frames]
+        return self.units[reply.id][:0]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """One chain's examples in one set."""
+
+    chain: Chain
+    examples: Examples
+    exchanges: list[Exchange]
+    lengths: Indexes  # rows, with the longest voice prompt
+    weight: float = 1.0
+
+
+def rendered_length(chain: Chain, examples: Examples, exchange: Exchange, renderer: Renderer) -> int:
+    fields = examples.fields(exchange, chain.fields, np.random.default_rng(0))
+    shortfall = examples.voice_frames - len(fields["voice"]) if "voice" in fields else 0
+    spans = renderer.render(chain, fields)
+    return sum(len(span.rows) + shortfall * (span.field == "voice") for span in spans)
+
+
+def text_field(exchange: Exchange, name: str) -> str:
+    text = {**exchange.turn.custom, "transcript": exchange.turn.text, "reply": exchange.reply.text}.get(name)
+    if not isinstance(text, str):
+        raise UserError(
+            f"the chain names the field {name}, which turn {exchange.turn.id} lacks; fields are user_speech, "
+            "transcript, reply, voice, reply_speech, and any text in a supervision's `custom`"
+        )
+    return text

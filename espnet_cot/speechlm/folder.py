@@ -1,0 +1,104 @@
+"""A SpeechLM with all that it needs to run, and its self-contained folder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors import numpy as numpy_tensors
+from safetensors.torch import load_model, save_model
+from transformers.initialization import no_init_weights
+
+from espnet_cot.errors import UserError
+from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
+from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.decoder import Decoder
+from espnet_cot.speechlm.description import TEXT_TOKENIZER, VOICE, WEIGHTS, Description
+from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.speechlm.render import Renderer
+from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
+from espnet_cot.speechlm.text import TextTokenizer, load_text_tokenizer
+from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
+from espnet_cot.units.settings import TokenizerIdentity
+from espnet_cot.units.store import Units
+from espnet_cot.units.tokenizer import Codebooks
+
+
+@dataclass
+class Bundle:
+    description: Description
+    model: SpeechLM
+    text: TextTokenizer
+    voice: Units | None = None  # the default prompt
+
+    @property
+    def renderer(self) -> Renderer:
+        return Renderer(self.model.vocabulary, self.text)
+
+    def decoder(self, settings: DecodeSettings) -> Decoder:
+        return Decoder(self.model, self.renderer, self.description.speech_tokenizer.frame_rate, settings)
+
+    @classmethod
+    def create(
+        cls,
+        settings: ModelSettings,
+        text: TextTokenizer,
+        identity: TokenizerIdentity,
+        codebooks: Codebooks,
+        chain: Chain,
+    ) -> "Bundle":
+        backbone = (
+            pretrained_backbone(settings.backbone)
+            if settings.backbone
+            else scratch_backbone(settings.scratch, text.size)
+        )
+        description = Description(
+            backbone=json.loads(backbone.config.to_json_string()),
+            head=settings.head,
+            text_size=text.size,
+            speech_tokenizer=identity,
+            codebook_shape=list(codebooks.vectors.shape),
+            quantizers=list(codebooks.quantizers),
+            chain=chain,
+        )
+        return cls(description, assemble(description, backbone, codebooks.vectors), text)
+
+    def take_on(self, chain: Chain, mix: list[Chain], voice_frames: int) -> None:
+        """Get ready to be trained for `chain` on a mix of chains, whose new tasks take spare markers."""
+        self.model.vocabulary = self.model.vocabulary.with_tasks(link.task for each in mix for link in each.links)
+        changes = {"chain": chain, "tasks": list(self.model.vocabulary.tasks), "voice_frames": voice_frames}
+        self.description = self.description.model_copy(update=changes)
+
+    def save(self, folder: Path) -> None:
+        self.description.write(folder)
+        save_model(self.model, str(folder / WEIGHTS))
+        (folder / TEXT_TOKENIZER).mkdir()
+        self.text.save(folder / TEXT_TOKENIZER)
+        if self.voice is not None:
+            numpy_tensors.save_file({"units": self.voice.copy()}, folder / VOICE)
+
+    @classmethod
+    def load(cls, folder: Path, device: str) -> "Bundle":
+        description = Description.read(folder)
+        with no_init_weights():
+            backbone = untrained_backbone(description.backbone)
+        backbone.tie_weights()
+        # The code vectors come with the weights.
+        model = assemble(description, backbone, torch.zeros(description.codebook_shape))
+        try:
+            load_model(model, folder / WEIGHTS)
+            voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise UserError(
+                f"{folder}: its weights are missing, damaged or another model's ({str(error).splitlines()[0]})"
+            ) from None
+        return cls(description, model.to(device).eval(), load_text_tokenizer(folder / TEXT_TOKENIZER), voice)
+
+
+def assemble(description: Description, backbone: Backbone, code_vectors: torch.Tensor) -> SpeechLM:
+    streams, codebook_size, _ = description.codebook_shape
+    delays = delays_of(description.head, streams)
+    vocabulary = Vocabulary(description.text_size, codebook_size, delays).with_tasks(description.tasks)
+    codebooks = Codebooks(code_vectors, tuple(description.quantizers))
+    return SpeechLM(backbone, vocabulary, codebooks, description.head)

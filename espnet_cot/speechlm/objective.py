@@ -1,0 +1,52 @@
+"""The loss on a batch's targets. Only target rows get logits, and each stream only over its own ids."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from espnet_cot.speechlm.attention import Packed
+from espnet_cot.speechlm.batches import Batch
+from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.training.tally import Tally
+
+Scores = Iterator[
+    tuple[Tensor, Tensor | None]
+]  # stream by stream: each row's loss and, if it is a choice, whether it hit
+
+
+def link_losses(model: SpeechLM, batch: Batch) -> dict[str, Tally]:
+    device = model.device
+    states = model(batch.inputs.to(device)[None], Packed(batch.lengths, device), batch.dropout)[0]
+    sums = torch.zeros(4, len(batch.names), device=device)  # the fields of a Tally, by name
+    for modality, targets in batch.targets.items():
+        places, rows, weights, names = (
+            t.to(device) for t in (targets.places, targets.rows, targets.weights, targets.names)
+        )
+        score = _score_text if modality == "text" else _score_speech
+        for weight, (losses, hits) in zip(weights.T, score(model, states.index_select(0, places), rows), strict=False):
+            accuracy = [weight * 0] * 2 if hits is None else [weight * hits, weight]
+            sums = sums.index_add(1, names, torch.stack([weight * losses, weight, *accuracy]))
+    return {name: Tally(*sums[:, index]) for index, name in enumerate(batch.names)}
+
+
+def _score_text(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:
+    yield _score(model.text_logits(states), model.text_classes(rows))
+
+
+def _score_speech(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:
+    head, codes, classes = model.speech_head, model.codes_in(rows), model.speech_classes(rows)
+    context, sampled = head.from_state(states), head.sampled_streams
+    for stream in range(sampled):
+        yield _score(model.speech_logits(states, context, codes[:, :stream]), classes[:, stream])
+    if sampled < model.vocabulary.streams:
+        miss = head(model.codes, context, codes[:, :sampled]) - model.codes.remainder(codes.clamp(min=0), sampled)
+        yield miss.float().square().sum(dim=1) / 2, None  # a unit Gaussian's log loss
+
+
+def _score(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+    losses = cross_entropy(logits.float(), classes, reduction="none", ignore_index=-1)
+    logits = logits.detach()
+    # amax is vectorised on a CPU and argmax is not.
+    return losses, logits.gather(1, classes.clamp(min=0)[:, None])[:, 0] == logits.amax(dim=1)

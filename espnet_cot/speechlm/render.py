@@ -1,0 +1,69 @@
+"""From a chain and an example's fields to rows and their loss mask, for training and for prompting alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from espnet_cot.speechlm.chain import Chain, modality_of
+from espnet_cot.speechlm.text import TextTokenizer
+from espnet_cot.speechlm.vocabulary import START, Rows, Vocabulary
+from espnet_cot.units.store import Units
+
+Fields = Mapping[str, str | Units]
+
+
+@dataclass(frozen=True)
+class Span:
+    rows: Rows
+    field: str | None = None  # None for markers
+    target_of: str | None = None  # the task whose loss these rows carry
+    spoken: Rows | None = None  # for target speech, the text that it says
+
+
+def joined(spans: list[Span]) -> Rows:
+    return np.concatenate([span.rows for span in spans])
+
+
+@dataclass(frozen=True)
+class Renderer:
+    vocabulary: Vocabulary
+    text: TextTokenizer
+
+    def render(self, chain: Chain, fields: Fields) -> list[Span]:
+        """Stop before the first target that `fields` lacks. So a prompt is a prefix of its training sequence."""
+        spans, rows = [self._marker(START)], {}
+        for link in chain.links:
+            spans.append(self._marker(self.vocabulary.task_marker(link.task)))
+            for field in (*link.given, link.target):
+                spans.append(self._marker(self.vocabulary.modality_marker(modality_of(field))))
+                is_target = field == link.target
+                if is_target and field not in fields:
+                    return spans
+                rows[field] = self._rows(fields[field], ended=is_target)
+                spoken = rows.get(link.spoken_field or "") if is_target else None
+                spans.append(Span(rows[field], field, link.task if is_target else None, spoken))
+        return spans
+
+    def describe(self, spans: list[Span]) -> str:
+        """One line for people to check, with the rows that carry loss between asterisks."""
+        words = []
+        for span in spans:
+            if span.field is None:
+                words.append(f"<{self.vocabulary.marker_name(span.rows[0, 0])}>")
+                continue
+            if modality_of(span.field) == "text":
+                pieces = span.rows[:, 0] - self.vocabulary.first_text_id
+                content = self.text.decode(pieces[pieces >= 0].tolist())
+            else:
+                content = f"[{span.field}: {(span.rows[:, 0] >= self.vocabulary.first_code_id).sum()} frames]"
+            words.append(f"*{content} <end>*" if span.target_of else content)
+        return " ".join(words)
+
+    def _marker(self, marker: int) -> Span:
+        return Span(self.vocabulary.marker_rows(marker))
+
+    def _rows(self, value: str | Units, *, ended: bool) -> Rows:
+        if isinstance(value, str):
+            return self.vocabulary.text_rows(self.text.encode(value), ended=ended)
+        return self.vocabulary.speech_rows(value, ended=ended)

@@ -1,0 +1,96 @@
+"""Settings of the SpeechLM: its shape, its objective and its decoding."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from espnet_cot.config.section import Section
+from espnet_cot.training.settings import LoopSettings
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class ScratchSettings(Section):
+    """The small Llama that is built when no backbone is named."""
+
+    layers: PositiveInt = 4
+    width: PositiveInt = 128
+    heads: PositiveInt = 4
+    feed_forward: PositiveInt = 384
+    text_pieces: PositiveInt = 1000
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the number of heads")
+        return self
+
+
+class HeadSettings(Section):
+    kind: Literal["depth", "delay"] = "depth"
+    width: PositiveInt = 1024
+    code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
+    sampled_streams: PositiveInt | None = None  # null samples all; see SpeechHead
+
+    @model_validator(mode="after")
+    def _check_sampling(self) -> Self:
+        if self.kind == "delay" and self.sampled_streams is not None:
+            raise ValueError("the delay head samples every stream: set sampled_streams to null")
+        return self
+
+
+class ModelSettings(Section):
+    backbone: str | None = None  # a Hugging Face causal LM, by name or folder
+    init: str | None = None  # a SpeechLM to start from, by name or folder; stage 7 is then skipped
+    scratch: ScratchSettings = ScratchSettings()
+    head: HeadSettings = HeadSettings()
+    voice_seconds: PositiveFloat = 3.0
+    max_rows: PositiveInt = 4096  # longer examples are left out of training, and reported
+
+
+class LossSettings(Section):
+    text: NonNegativeFloat = 1.0
+    end: NonNegativeFloat = 1.0
+    streams: list[NonNegativeFloat] = Field([0.5, 0.0625], min_length=1)  # the last weight holds for later streams
+    guide: NonNegativeFloat = 0.0  # speech rows also name the text piece that they should be near
+
+
+class NoiseSettings(Section):
+    """Damage to the model's input in training. The targets stay whole."""
+
+    user_codes: Share = 0.0  # codes of the user's speech that are replaced at random
+    reply_frames: Share = 0.0  # teacher-forced frames that are hidden, so that the model must read the text
+    dropout: Share = 0.0
+
+
+class PhaseSettings(LoopSettings):
+    """Pre-training or post-training."""
+
+    # Chains by name, and how often an epoch holds each of their examples. In post-training the system's own has 1.
+    mix: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    loss: LossSettings = LossSettings()
+    noise: NoiseSettings = NoiseSettings()
+
+
+class Sampling(Section):
+    temperature: NonNegativeFloat = 0.8  # 0 is greedy
+    top_k: NonNegativeInt = 30  # 0 keeps all
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+
+class CleanupSettings(Section):
+    enabled: bool = True
+    reply_ratio: PositiveFloat = 3.0  # a reply's words, in multiples of the transcript's
+    reply_floor: PositiveInt = 12  # words that a reply may have however short the transcript
+
+
+class DecodeSettings(Section):
+    transcript: Sampling = Sampling(temperature=0.0)
+    reply: Sampling = Sampling()  # and any other text
+    speech: Sampling = Sampling()
+    samples: PositiveInt = 10
+    max_text_pieces: PositiveInt = 256
+    max_speech_seconds: PositiveFloat = 30.0
+    cleanup: CleanupSettings = CleanupSettings()
+    seed: NonNegativeInt = 0
+    batch_size: PositiveInt = 16

@@ -1,0 +1,93 @@
+"""Text tokenizers: SentencePiece for a model from scratch, or the one that a pretrained backbone brings."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol
+
+import sentencepiece
+
+from espnet_cot.errors import UserError
+from espnet_cot.pretrained import load_pretrained
+
+PIECES_FILE = "sentencepiece.model"
+
+
+class TextTokenizer(Protocol):
+    size: int
+    reserved: list[int]  # pieces that stand for no text, and are never generated
+
+    def encode(self, text: str) -> list[int]: ...
+
+    def decode(self, pieces: list[int]) -> str: ...
+
+    def unknown(self, text: str) -> str:
+        """The characters of `text` that have no piece."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+class SentencePieces:
+    def __init__(self, model: bytes) -> None:
+        self._model = model
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self.size: int = self._pieces.vocab_size()
+        self.reserved: list[int] = [self._pieces.unk_id()]
+
+    @classmethod
+    def fit(cls, texts: Iterable[str], size: int) -> "SentencePieces":
+        model = io.BytesIO()
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(texts),
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,  # a small corpus may not fill it
+                character_coverage=1.0,
+                bos_id=-1,
+                eos_id=-1,
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            raise UserError(f"model.scratch.text_pieces: SentencePiece cannot fit {size} pieces ({error})") from None
+        return cls(model.getvalue())
+
+    def encode(self, text: str) -> list[int]:
+        return self._pieces.encode(text)
+
+    def decode(self, pieces: list[int]) -> str:
+        return self._pieces.decode(pieces)
+
+    def unknown(self, text: str) -> str:
+        return "".join(character for character in dict.fromkeys(text) if self.reserved[0] in self.encode(character))
+
+    def save(self, folder: Path) -> None:
+        (folder / PIECES_FILE).write_bytes(self._model)
+
+
+class BackboneTokenizer:
+    def __init__(self, name: str | Path) -> None:
+        from transformers import AutoTokenizer
+
+        self._tokenizer = load_pretrained(AutoTokenizer, name)
+        self.size = len(self._tokenizer)
+        self.reserved = [piece for piece, token in self._tokenizer.added_tokens_decoder.items() if token.special]
+
+    def encode(self, text: str) -> list[int]:
+        # A transcript that happens to spell a control token stays text.
+        return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+
+    def decode(self, pieces: list[int]) -> str:
+        return self._tokenizer.decode(pieces, clean_up_tokenization_spaces=False)
+
+    def unknown(self, text: str) -> str:
+        return "".join(character for character in dict.fromkeys(text) if {*self.encode(character)} & {*self.reserved})
+
+    def save(self, folder: Path) -> None:
+        self._tokenizer.save_pretrained(folder)
+
+
+def load_text_tokenizer(folder: Path) -> TextTokenizer:
+    pieces = folder / PIECES_FILE
+    return SentencePieces(pieces.read_bytes()) if pieces.is_file() else BackboneTokenizer(folder)

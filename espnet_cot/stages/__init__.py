@@ -1,0 +1,1 @@
+"""One module per stage: each reads files, calls the packages below, and writes files."""

@@ -1,0 +1,47 @@
+"""Every folder that the dialogue stages write, with the stage that writes it."""
+
+from espnet_cot.files.workspace import Product
+
+CODEC = "codec"  # the system that passes the human reply through the speech tokenizer
+
+CORPUS = Product("data/corpus", 1)
+AUDIO = Product("dump/audio", 2)
+SPLIT = Product("data/split", 3)
+TEXT = Product("dump/text", 4)
+PRETRAINED = Product("exp/pretrain/model", 7)
+
+
+def data(set_name: str) -> Product:
+    return Product(f"data/{set_name}", 3)
+
+
+def units(set_name: str) -> Product:
+    return Product(f"dump/units/{set_name}", 5)
+
+
+def index(chain: str, set_name: str) -> Product:
+    return Product(f"dump/index/{chain}/{set_name}", 6)
+
+
+def model(tag: str) -> Product:
+    return Product(f"exp/{tag}/model", 8)
+
+
+def decoded(tag: str, set_name: str) -> Product:
+    return Product(f"exp/{tag}/decode/{set_name}", 9)
+
+
+def speech(tag: str, set_name: str) -> Product:
+    return Product(f"exp/{tag}/speech/{set_name}", 10)
+
+
+def heard(tag: str, set_name: str) -> Product:
+    return Product(f"exp/{tag}/heard/{set_name}", 11)
+
+
+def scores(tag: str, set_name: str) -> Product:
+    return Product(f"exp/{tag}/scores/{set_name}", 11)
+
+
+def pack(tag: str) -> Product:
+    return Product(f"exp/{tag}/pack", 13)

@@ -1,0 +1,103 @@
+"""A recipe as the stages see it: its folders, its settings and chains, and the flags of this run."""
+
+import logging
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from espnet_cot.config.loading import build, file_layers, find, override_layer
+from espnet_cot.data.settings import SETS
+from espnet_cot.errors import UserError
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.stamps import Work
+from espnet_cot.files.workspace import Workspace
+from espnet_cot.speechlm.chain import Chain
+from espnet_cot.stages.products import CODEC
+from espnet_cot.stages.settings import Settings
+
+log = logging.getLogger(__name__)
+
+NAME = re.compile(r"\w[\w.+-]*")
+BACKENDS = ("local",)
+
+
+@dataclass(frozen=True)
+class Flags:
+    recipe_dir: Path
+    configs: list[str]
+    overrides: list[str]
+    systems: list[str]
+    test_sets: list[str]
+    tag: str | None = None
+    nj: int = 1
+    inference_nj: int = 1
+    ngpu: int = 0
+    num_nodes: int = 1
+    cmd_backend: str = "local"
+
+
+class Recipe(Workspace):
+    """Making one checks every flag, setting and chain, before any stage has touched a file."""
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags.recipe_dir.resolve())
+        _check(flags)
+        self.flags = flags
+        folders = [self.root, Path.cwd(), BUNDLED]
+        layers = [layer for name in flags.configs for layer in file_layers(find(name, folders), folders)]
+        self.settings = build(Settings, [*layers, *map(override_layer, flags.overrides)])
+        self.pretrain_mix = {name: weight for name, weight in self.settings.pretrain.mix.items() if weight}
+        if self.settings.model.init or not self.settings.pretrain.max_steps:
+            self.pretrain_mix = {}
+        names = [*self.pretrain_mix, *(name for system in flags.systems for name in self.train_mix(system))]
+        self.chains = {name: self._load_chain(name) for name in names}
+
+    @property
+    def systems(self) -> dict[str, str]:
+        """Each system by its tag. A system is the chain of that name, trained."""
+        tag, systems = self.flags.tag, self.flags.systems
+        if tag is not None and len(systems) == 1:
+            return {tag: systems[0]}
+        return {system if tag is None else f"{tag}_{system}": system for system in systems}
+
+    def train_mix(self, system: str) -> dict[str, float]:
+        return {system: 1.0} | {name: weight for name, weight in self.settings.train.mix.items() if weight}
+
+    def source(self) -> Path:
+        source = self.settings.corpus.source
+        if source is None:
+            raise UserError("corpus.source is not set: name the corpus's folder in the corpus conf")
+        for variable in re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", source):
+            if not os.environ.get(variable):
+                raise UserError(
+                    f"{variable} is not set: name the corpus's folder in db.sh, or run {variable}=FOLDER ./run.sh"
+                )
+        return find(os.path.expandvars(source), [Path.cwd(), self.root]).resolve()
+
+    def needs_doing(self, work: Work) -> bool:
+        done = work.done
+        log.info("%s: %s", work.folder.relative_to(self.root), "up to date" if done else "making")
+        return not done
+
+    def _load_chain(self, name: str) -> Chain:
+        folders = [self.root / "conf/chains", BUNDLED / "conf/chains"]
+        known = sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
+        if name not in known:
+            raise UserError(f"unknown system or chain {name}; conf/chains has {', '.join(known)}")
+        return build(Chain, file_layers(find(f"{name}.yaml", folders), folders))
+
+
+def _check(flags: Flags) -> None:
+    if flags.tag is not None and (not NAME.fullmatch(flags.tag) or flags.tag in (CODEC, "pretrain")):
+        raise UserError(f"--tag {flags.tag}: use letters, digits and _.+- only, and neither {CODEC} nor pretrain")
+    if unknown := [name for name in flags.test_sets if name not in SETS]:
+        raise UserError(f"--test_sets: there is no set {unknown[0]}; the sets are {', '.join(SETS)}")
+    if not flags.systems or not flags.test_sets:
+        raise UserError("--systems and --test_sets each need at least one name")
+    if min(flags.nj, flags.inference_nj, flags.num_nodes) < 1 or flags.ngpu < 0:
+        raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
+    if flags.ngpu > 1 or flags.num_nodes > 1:
+        raise UserError("training runs on one device: use --ngpu 0 or 1, and --num_nodes 1")
+    if flags.cmd_backend not in BACKENDS:
+        raise UserError(f"cmd.sh: unknown cmd_backend {flags.cmd_backend}; choose from {', '.join(BACKENDS)}")

@@ -1,0 +1,1 @@
+"""The training loop, with its batching, optimizers and checkpoints."""

@@ -1,0 +1,51 @@
+"""Which examples go into which batch. The order follows from the seed alone, so a resumed run seeks to its place."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+Indexes = npt.NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Place:
+    epoch: int = 0
+    batch: int = 0
+
+
+def pack(order: Indexes, lengths: Indexes, budget: int) -> list[Indexes]:
+    """Cut `order` into runs of at most `budget` rows. An example longer than that is a batch of its own."""
+    ends = np.cumsum(lengths[order])
+    batches, start = [], 0
+    while start < len(order):
+        stop = max(start + 1, int(np.searchsorted(ends, (ends[start - 1] if start else 0) + budget, side="right")))
+        batches.append(order[start:stop])
+        start = stop
+    return batches
+
+
+class Schedule:
+    """An endless run of batches over groups of examples, numbered end to end.
+
+    A group's weight is how often each of its examples comes in an epoch; a fraction takes a fresh sample each time.
+    """
+
+    def __init__(self, lengths: Sequence[Indexes], weights: Sequence[float], budget: int, seed: int) -> None:
+        self._lengths, self._budget, self._seed = np.concatenate(lengths), budget, seed
+        self._groups = [(len(group), weight) for group, weight in zip(lengths, weights, strict=True)]
+
+    def epoch(self, epoch: int) -> list[Indexes]:
+        rng, chosen, first = np.random.default_rng([self._seed, epoch]), [], 0
+        for size, weight in self._groups:
+            chosen.append(first + np.resize(rng.permutation(size), int(np.ceil(size * weight))))
+            first += size
+        return pack(rng.permutation(np.concatenate(chosen)), self._lengths, self._budget)
+
+    def starting_at(self, place: Place) -> Iterator[tuple[Place, Indexes]]:
+        for epoch in itertools.count(place.epoch):
+            batches = self.epoch(epoch)
+            for batch in range(place.batch if epoch == place.epoch else 0, len(batches)):
+                yield Place(epoch, batch), batches[batch]

@@ -1,0 +1,29 @@
+"""Settings of the training loop."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from espnet_cot.config.section import Section
+
+
+class LoopSettings(Section):
+    max_steps: NonNegativeInt = 1000
+    batch_rows: PositiveInt = 4000  # the token budget of one packed batch
+    accumulate: PositiveInt = 1
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    learning_rate: PositiveFloat = 1e-3
+    backbone_rate_scale: NonNegativeFloat = 1.0
+    weight_decay: NonNegativeFloat = 0.1
+    warmup_steps: NonNegativeInt = 50
+    decay_share: Annotated[float, Field(ge=0, le=1)] = 0.5  # the last steps, over which the rate falls to zero
+    clip: PositiveFloat = 1.0
+    seed: NonNegativeInt = 0
+    eval_every: PositiveInt = 200
+    keep: Literal["best", "last"] = "best"  # `best` has the lowest dev loss
+    save_every: PositiveInt = 200
+    log_every: PositiveInt = 20
+
+
+# These do not change the weights, so a run resumes whatever their values.
+BOOKKEEPING = {"save_every", "log_every"}

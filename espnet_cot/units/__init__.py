@@ -1,0 +1,1 @@
+"""Speech tokenizers and the store of their units."""

@@ -1,0 +1,80 @@
+"""Mimi's causal convolutions as matrix products over [time, channels], with the same weights and results.
+
+On a CPU the stock layers spend much of their time padding and reordering long, narrow signals. Here a strided
+convolution is a reshape, and each tap is one product on shifted rows: nothing is copied.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+
+class _Taps(nn.Module):
+    """out[t] = bias + sum of in[t - lag] @ weights[lag], where a row holds `stride` steps of the input or output."""
+
+    weights: Tensor  # [lags, in, out]
+    bias: Tensor
+
+    def __init__(self, conv: Any) -> None:
+        super().__init__()
+        weight, stride = conv.weight.detach(), conv.stride[0]
+        self.channels, self.dilation = conv.out_channels, conv.dilation[0]
+        by_lag = weight.unflatten(2, (-1, stride))
+        if conv.transposed:  # [in, out, lags, stride]
+            weights, bias = by_lag.permute(2, 0, 3, 1).flatten(2), conv.bias.repeat(stride)
+        else:  # [out, in, lags, stride], the oldest first
+            weights, bias = by_lag.permute(2, 3, 1, 0).flatten(1, 2).flip(0), conv.bias
+        self.register_buffer("weights", weights.contiguous())
+        self.register_buffer("bias", bias.detach())
+
+    def forward(self, signal: Tensor) -> Tensor:
+        lags, width, _ = self.weights.shape
+        rows = signal.reshape(-1, width)
+        if width == 1 and self.dilation == 1:  # the waveform: all taps in one product
+            windows = pad(rows[:, 0], (lags - 1, 0)).unfold(0, lags, 1)
+            return torch.addmm(self.bias, windows, self.weights[:, 0].flip(0))
+        out = torch.addmm(self.bias, rows, self.weights[0])
+        for lag in range(1, lags):
+            out[lag * self.dilation :].addmm_(rows[: -lag * self.dilation], self.weights[lag])
+        return out.view(-1, self.channels)
+
+
+class _Residual(nn.Module):
+    def __init__(self, block: nn.Module) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, signal: Tensor) -> Tensor:
+        return self.block(signal).add_(signal)
+
+
+def _converted(layers: Iterable[Any], *, input_is_shared: bool = False) -> nn.Sequential:
+    converted = nn.Sequential()
+    for index, layer in enumerate(layers):
+        if isinstance(layer, nn.ELU):
+            converted.append(nn.ELU(inplace=index > 0 or not input_is_shared))
+        elif hasattr(layer, "block"):
+            converted.append(_Residual(_converted(layer.block, input_is_shared=True)))
+        else:
+            converted.append(_Taps(layer.conv))
+    return converted
+
+
+class TimeMajorSeanet(nn.Module):
+    """Stands in for the convolutional half of Mimi's encoder or decoder, on one clip of whole frames."""
+
+    def __init__(self, stock: Any) -> None:
+        super().__init__()
+        self.layers = _converted(stock.layers)
+
+    def forward(self, signal: Tensor, padding_cache: None = None) -> Tensor:
+        """[1, channels, time] -> [1, channels, time]"""
+        return self.layers(signal[0].T).T[None]
+
+    @staticmethod
+    def suits(config: Any) -> bool:
+        zero_padded = config.pad_mode == "constant" and getattr(config, "trim_right_ratio", 1) == 1
+        return config.use_causal_conv and zero_padded and not config.use_conv_shortcut

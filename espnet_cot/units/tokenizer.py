@@ -1,0 +1,50 @@
+"""What the rest of the toolkit knows of a speech tokenizer."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+
+from espnet_cot.data.audio import Samples
+from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
+from espnet_cot.units.store import Units
+
+
+@dataclass(frozen=True)
+class Codebooks:
+    vectors: torch.Tensor  # [streams, codebook size, dim]
+    quantizers: tuple[int, ...]  # per stream; the vectors of one residual quantizer's streams add up
+
+
+def half_norms(vectors: torch.Tensor) -> torch.Tensor:
+    return vectors.square().sum(dim=-1) / 2
+
+
+def residual_codes(points: torch.Tensor, vectors: torch.Tensor, half_norms: torch.Tensor) -> torch.Tensor:
+    """Each stream takes the code nearest to what the earlier ones left: [n, dim] -> [n, streams]"""
+    codes = []
+    for codebook, offsets in zip(vectors, half_norms, strict=True):
+        codes.append(torch.addmm(offsets, points, codebook.T, beta=-1).argmax(dim=1))
+        points = points - codebook[codes[-1]]
+    return torch.stack(codes, dim=1)
+
+
+class SpeechTokenizer(Protocol):
+    sample_rate: int
+    frame_rate: float
+    codebooks: Codebooks
+
+    def encode(self, clips: Sequence[Samples]) -> list[Units]:
+        """A clip's units do not depend on the other clips."""
+
+    def decode(self, units: Sequence[Units]) -> list[Samples]: ...
+
+
+def identify(tokenizer: SpeechTokenizer, settings: UnitSettings) -> TokenizerIdentity:
+    codebooks = hashlib.sha256(tokenizer.codebooks.vectors.numpy().tobytes()).hexdigest()[:16]
+    size = tokenizer.codebooks.vectors.shape[1]
+    return TokenizerIdentity(
+        settings=settings, codebooks=codebooks, frame_rate=tokenizer.frame_rate, codebook_size=size
+    )

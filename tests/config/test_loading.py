@@ -1,0 +1,55 @@
+import pytest
+
+from espnet_cot.config.loading import build, file_layers, override_layer
+from espnet_cot.errors import UserError
+from espnet_cot.stages.settings import Settings
+
+
+def load(tmp_path, text, *overrides):
+    (tmp_path / "a.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return build(Settings, [*file_layers(tmp_path / "a.yaml", []), *map(override_layer, overrides)])
+
+
+def test_later_layers_win_key_by_key(tmp_path):
+    (tmp_path / "base.yaml").write_text("train: {max_steps: 5, seed: 3, clip: 2}")
+    train = load(tmp_path, "extends: base.yaml\ntrain: {seed: 4, clip: 3}", "train.clip=4").train
+    assert (train.max_steps, train.seed, train.clip) == (5, 4, 4)
+
+
+def test_setting_one_key_of_a_group_keeps_that_group_s_own_defaults(tmp_path):
+    settings = load(tmp_path, "", "decode.transcript.top_k=5", "pretrain.max_steps=9")
+    assert settings.decode.transcript.temperature == 0
+    assert set(settings.pretrain.mix) == {"asr", "tts", "text"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_an_editor_saves_it(tmp_path, encoding):
+    settings = load(tmp_path, "train:\r\n  learning_rate: 1e-4\r\ncorpus:\r\n  source: appels/été\r\n".encode(encoding))
+    assert (settings.train.learning_rate, settings.corpus.source) == (1e-4, "appels/été")
+
+
+def test_a_path_given_to_set_stays_as_typed(tmp_path):
+    assert load(tmp_path, "", "corpus.source=/data/take #2: new").corpus.source == "/data/take #2: new"
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "message"),
+    [
+        ("train: {max_step: 5}", [], r"a.yaml: unknown setting train.max_step; did you mean max_steps\?"),
+        ("train: {seed: 1}", ["train.max_step=5"], "--set train.max_step=5: unknown setting"),
+        ("", ["trian.max_steps=5"], "did you mean train"),
+        ("", ["train.max_steps=many"], "train.max_steps: .*integer, not 'many'"),
+        ("", ["train.max_steps=-1"], "greater than or equal to 0"),
+        ("", ["model.head.kind=deep"], "'depth' or 'delay'"),
+        ("", ["train=5"], "train is a group of settings"),
+        ("", ["train.max_steps"], "expected key=value"),
+        ("train:\n  seed: 1\n  seed: 2", [], "a.yaml:3: .*duplicate key"),
+        ("train:\n\tseed: 1", [], "a.yaml:2: not valid YAML"),
+        ("corpus: {source: été}".encode("cp1252"), [], "not UTF-8"),
+        ("extends: a.yaml", [], "extends itself"),
+    ],
+)
+def test_a_fault_is_one_line_that_names_its_place(tmp_path, text, overrides, message):
+    with pytest.raises(UserError, match=message) as error:
+        load(tmp_path, text, *overrides)
+    assert "\n" not in str(error.value)

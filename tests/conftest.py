@@ -1,0 +1,46 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from espnet_cot.cli.main import main
+from tests.invented import write_call
+from tests.recipes import configure, run_sh
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "ESPNET_COT_TEST_DATA" not in os.environ:
+        pytest.skip("set ESPNET_COT_TEST_DATA to the folder of real samples")
+    return Path(os.environ["ESPNET_COT_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def mimi():
+    from espnet_cot.units.mimi import Mimi
+    from espnet_cot.units.settings import UnitSettings
+
+    return Mimi(UnitSettings(), "cpu")
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """A recipe that has been through run.sh, and what that printed. Tests that change it take `recipe`, a copy."""
+    root = tmp_path_factory.mktemp("a recipe's home")
+    for number in range(4):
+        write_call(root / "calls", f"call{number}", seed=number)
+    assert main(["init", "calls/cot1", str(root / "my recipe")]) == 0
+    configure(root / "my recipe", root / "calls")
+    result = run_sh(root / "my recipe")
+    assert result.returncode == 0, result.stderr
+    return root / "my recipe", result
+
+
+@pytest.fixture
+def recipe(finished_run, tmp_path):
+    return Path(shutil.copytree(finished_run[0], tmp_path / "recipe"))

@@ -1,0 +1,59 @@
+import pytest
+
+from espnet_cot.errors import UserError
+from espnet_cot.files.workspace import Product, Workspace
+
+FIRST, SECOND, THIRD = Product("a", 1), Product("b", 2), Product("c", 3)
+
+
+def make(work, content="content"):
+    with work.building() as folder:
+        (folder / "file").write_text(content)
+
+
+@pytest.fixture
+def space(tmp_path):
+    space = Workspace(tmp_path)
+    make(space.work(FIRST, 1))
+    make(space.work(SECOND, 1, FIRST))
+    make(space.work(THIRD, 1, SECOND))
+    return space
+
+
+def test_work_is_done_only_for_its_own_settings(space):
+    assert space.work(SECOND, 1, FIRST).done
+    assert not space.work(SECOND, 2, FIRST).done
+
+
+def test_an_input_that_comes_out_the_same_leaves_later_work_done(space):
+    make(space.work(FIRST, 2))
+    assert space.work(SECOND, 1, FIRST).done
+
+
+def test_a_changed_input_is_noticed_two_stages_on(space):
+    make(space.work(FIRST, 2), "other")
+    with pytest.raises(UserError, match="b is older than a: run stage 2 again"):
+        space.require(THIRD)
+
+
+def test_a_truncated_file_is_not_trusted(space):
+    (space.path(FIRST) / "file").write_text("cont")
+    assert not space.work(FIRST, 1).done
+    with pytest.raises(UserError, match="run stage 1 first"):
+        space.work(SECOND, 1, FIRST)
+
+
+def test_a_failure_leaves_the_earlier_result_whole(space):
+    with pytest.raises(RuntimeError), space.work(FIRST, 2).building() as folder:
+        (folder / "file").write_text("half")
+        raise RuntimeError
+    assert space.work(FIRST, 1).done
+    assert sorted(path.name for path in space.root.iterdir()) == ["a", "b", "c"]
+
+
+def test_a_folder_of_the_user_s_own_is_never_replaced(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/notes").write_text("mine")
+    with pytest.raises(UserError, match="move them away"):
+        make(Workspace(tmp_path).work(FIRST, 1))
+    assert (tmp_path / "a/notes").read_text() == "mine"

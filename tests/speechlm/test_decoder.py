@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from espnet_cot.errors import UserError
+from espnet_cot.speechlm import decoder
+from espnet_cot.speechlm.attention import Packed
+from espnet_cot.speechlm.folder import Bundle
+from espnet_cot.speechlm.render import joined
+from espnet_cot.speechlm.settings import CleanupSettings, DecodeSettings, PhaseSettings, Sampling
+from espnet_cot.training.loop import train
+from tests.tiny_model import CHAINS, CODES, COT, HEADS, TEXT, make_bundle, make_examples, make_fields, make_task
+
+GREEDY = Sampling(temperature=0.0)
+SAMPLED = DecodeSettings(samples=3, max_text_pieces=12, max_speech_seconds=1.2, speech=Sampling(temperature=1.5))
+
+
+@pytest.fixture(scope="module", params=HEADS)
+def trained(request, tmp_path_factory):
+    """A model that knows four exchanges by heart, and rambles on others."""
+    bundle, examples = make_bundle(request.param), make_examples(4)
+    settings = PhaseSettings(max_steps=300, learning_rate=6e-3, warmup_steps=10, eval_every=300, weight_decay=0.0)
+    settings = settings.model_copy(update={"loss": settings.loss.model_copy(update={"streams": [1.0]})})
+    train(
+        bundle.model, make_task(bundle, settings, examples, examples), settings, tmp_path_factory.mktemp("run"), "cpu"
+    )
+    return bundle
+
+
+def plain(decoded):
+    return {
+        name: (each.texts, [(s.units.tolist(), s.truncated) for s in each.samples]) for name, each in decoded.items()
+    }
+
+
+def decode(bundle, examples, chain=COT, **changes):
+    return bundle.decoder(SAMPLED.model_copy(update=changes)).decode(chain, examples)
+
+
+def test_a_model_gives_back_what_it_learnt(trained):
+    wanted = make_fields(4)
+    for name, each in decode(trained, make_fields(4, COT.inputs), reply=GREEDY, speech=GREEDY).items():
+        assert {field: text.cleaned for field, text in each.texts.items()} == {
+            f: wanted[name][f] for f in ("transcript", "reply")
+        }
+        assert np.array_equal(each.samples[0].units, wanted[name]["reply_speech"])
+        assert not any(part.truncated for part in (*each.texts.values(), *each.samples))
+
+
+def test_batched_equals_single(trained):
+    examples = make_fields(12, COT.inputs)
+    assert plain(decode(trained, examples, batch_size=12)) == plain(decode(trained, examples, batch_size=1))
+
+
+def test_cached_equals_uncached_even_after_clean_up_rewinds_the_cache(trained, monkeypatch):
+    examples, cleanup = make_fields(12, COT.inputs), CleanupSettings(reply_ratio=0.1, reply_floor=2)
+    cached = decode(trained, examples, cleanup=cleanup, batch_size=5)
+    assert any(each.texts["reply"].cleaned != each.texts["reply"].raw for each in cached.values())
+
+    def from_the_start(context, rows, starts):
+        """Runs the whole sequence again, with training's attention."""
+        context.fed = torch.cat([getattr(context, "fed", rows[0, :0])[: starts[0]], rows[0]])
+        return trained.model(context.fed[None], Packed([len(context.fed)], trained.model.device))[:, starts[0] :]
+
+    monkeypatch.setattr(decoder.Context, "feed", from_the_start)
+    uncached = decode(trained, examples, cleanup=cleanup, batch_size=1, samples=1)
+    assert plain(uncached) == {name: (texts, samples[:1]) for name, (texts, samples) in plain(cached).items()}
+
+
+def test_later_links_see_only_the_cleaned_text(trained):
+    examples = make_fields(12, COT.inputs)
+    cut = decode(trained, examples, cleanup=CleanupSettings(reply_ratio=0.1, reply_floor=1))
+    given = {
+        name: examples[name] | {field: text.cleaned for field, text in each.texts.items()} for name, each in cut.items()
+    }
+    assert [samples for _, samples in plain(decode(trained, given)).values()] == [
+        samples for _, samples in plain(cut).values()
+    ]
+
+
+def test_samples_differ_and_follow_the_seed():
+    bundle, examples = make_bundle(), make_fields(2, COT.inputs)
+    first, other = (plain(decode(bundle, examples, seed=seed)) for seed in (0, 1))
+    assert first != other
+    assert all(samples[0] != samples[1] for _, samples in first.values())
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_an_untrained_model_stays_in_its_modality_and_reaching_the_limit_is_flagged(head):
+    bundle = make_bundle(head)
+    bundle.model.end_head.bias.data.fill_(-100)
+    for each in decode(bundle, make_fields(6, COT.inputs), reply=Sampling(temperature=9.0, top_k=0)).values():
+        assert all(text.truncated and "⁇" not in text.raw for text in each.texts.values())
+        assert all(s.truncated and s.units.shape == (12, 3) and s.units.max() < CODES for s in each.samples)
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_a_model_that_ends_at_once_still_gives_a_frame(head):
+    bundle = make_bundle(head)
+    bundle.model.end_head.bias.data.fill_(100)
+    for each in decode(bundle, make_fields(2, COT.inputs), CHAINS["direct"]).values():
+        assert [(len(sample.units), sample.truncated) for sample in each.samples] == [(1, False)] * 3
+
+
+def test_a_saved_model_decodes_as_before(trained, tmp_path):
+    trained.save(tmp_path)
+    examples = make_fields(6, COT.inputs)
+    assert plain(decode(Bundle.load(tmp_path, "cpu"), examples)) == plain(decode(trained, examples))
+
+
+SHAPE = {
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("llama", {}),
+        ("qwen2", {}),
+        ("qwen3", {"head_dim": 8}),
+        ("mistral", {"sliding_window": 4}),
+        ("gemma3_text", {"sliding_window": 4, "head_dim": 8}),
+    ],
+)
+def test_a_llama_like_backbone_computes_what_transformers_does(kind, options, tmp_path):
+    config = transformers.AutoConfig.for_model(kind, vocab_size=TEXT.size + 5, **SHAPE, **options)
+    stock = transformers.AutoModelForCausalLM.from_config(config).eval()
+    stock.save_pretrained(tmp_path / "backbone")
+    make_bundle(backbone=str(tmp_path / "backbone")).save(tmp_path)
+    bundle = Bundle.load(tmp_path, "cpu")
+    model, rows = bundle.model, joined(bundle.renderer.render(COT, make_fields(1)["t1"]))
+    with torch.no_grad():
+        expected = stock(inputs_embeds=model.embed(torch.from_numpy(rows))[None]).logits[0, :, : TEXT.size]
+        packed = model(torch.from_numpy(np.concatenate([rows[:7], rows]))[None], Packed([7, len(rows)], model.device))[
+            0, 7:
+        ]
+        context = decoder.Context(model, 1)
+        cached = torch.cat([context.advance_to([rows[:length]]) for length in range(1, len(rows) + 1)])
+        for states in (packed, cached):
+            torch.testing.assert_close(model.text_logits(states)[:, :-1], expected, rtol=1e-4, atol=1e-4)
+
+
+def test_a_backbone_of_another_family_is_refused(tmp_path):
+    transformers.GPT2Config().save_pretrained(tmp_path)
+    with pytest.raises(UserError, match="must be Llama-like"):
+        make_bundle(backbone=str(tmp_path))

@@ -1,0 +1,66 @@
+"""A tiny SpeechLM with random weights, and examples for it."""
+
+import numpy as np
+import torch
+
+from espnet_cot.config.loading import build, file_layers
+from espnet_cot.data.manifests import Exchange, Utterance
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.examples import Examples, Indexed, rendered_length
+from espnet_cot.speechlm.folder import Bundle
+from espnet_cot.speechlm.settings import HeadSettings, ModelSettings, ScratchSettings
+from espnet_cot.speechlm.task import ChainTask
+from espnet_cot.speechlm.text import SentencePieces
+from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
+from espnet_cot.units.tokenizer import Codebooks
+from tests.invented import WORDS
+
+STREAMS, CODES = 3, 16
+CHAINS = {path.stem: build(Chain, file_layers(path, [])) for path in (BUNDLED / "conf/chains").glob("*.yaml")}
+COT = CHAINS["cot"]
+TEXT = SentencePieces.fit([" ".join(WORDS)], 200)  # a piece per word
+HEADS = {
+    "depth": HeadSettings(width=32),
+    "delay": HeadSettings(kind="delay", width=32),
+    "depth_mean": HeadSettings(width=32, sampled_streams=1),
+}
+
+
+def make_bundle(head="depth", backbone=None, text=TEXT):
+    torch.manual_seed(0)
+    # Each residual stream is finer than the one before, as in a real codec.
+    codebooks = Codebooks(torch.randn(STREAMS, CODES, 8) * torch.tensor([1, 1, 0.15])[:, None, None], (0, 1, 1))
+    identity = TokenizerIdentity(
+        settings=UnitSettings(streams=STREAMS), codebooks="x", frame_rate=10.0, codebook_size=CODES
+    )
+    scratch = ScratchSettings(layers=2, width=32, heads=2, feed_forward=64)
+    bundle = Bundle.create(
+        ModelSettings(backbone=backbone, scratch=scratch, head=HEADS[head]), text, identity, codebooks, COT
+    )
+    bundle.take_on(COT, list(CHAINS.values()), voice_frames=3)
+    return bundle
+
+
+def make_examples(count, seed=0):
+    rng, turns, units = np.random.default_rng(seed), [], {}
+    for index in range(2 * count):
+        text = " ".join(rng.choice(WORDS, rng.integers(1, 6), replace=False))
+        turns.append(Utterance(f"t{index}", "call", "call", index % 2, "AB"[index % 2], index, index + 1, text))
+        units[f"t{index}"] = rng.integers(CODES, size=(rng.integers(2, 9), STREAMS)).astype(np.uint16)
+    return Examples(
+        [Exchange(reply.id, turn, reply) for turn, reply in zip(turns[::2], turns[1::2], strict=True)], units, 3
+    )
+
+
+def make_fields(count, names=COT.fields):
+    examples = make_examples(count)
+    return {e.id: examples.fields(e, names, np.random.default_rng(0)) for e in examples.exchanges}
+
+
+def make_task(bundle, settings, train, dev):
+    def indexed(examples):
+        lengths = [rendered_length(COT, examples, exchange, bundle.renderer) for exchange in examples.exchanges]
+        return [Indexed(COT, examples, examples.exchanges, np.array(lengths))]
+
+    return ChainTask(bundle, indexed(train), indexed(dev), settings)
