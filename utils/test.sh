@@ -8,6 +8,6 @@ PATH=${ESPNET_COT_ENV:-$(utils/make_env.sh)}/bin:$PATH
 ruff check .
 ruff format --check .
 mypy
-lint-imports
+lint-imports --no-logo
 shellcheck --external-sources run.sh .ci/run utils/*.sh egs/*/*/*.sh
 pytest "$@"

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from espnet_cot.config.section import Section
@@ -53,7 +54,7 @@ def override_layer(assignment: str) -> Layer:
     if not equals:
         raise UserError(f"{origin}: expected key=value, as in train.max_steps=100")
     # A path stays as it was typed, even with " #" or ": " in it.
-    value = text if "/" in text and text[0] not in "[{'\"" else _parse(text, origin)
+    value: Any = text if "/" in text and text[0] not in "[{'\"" else _parse(text, origin)
     for part in reversed(key.strip().split(".")):
         value = {part: value}
     return Layer(origin, value)

@@ -101,7 +101,7 @@ class Lines:
 
 
 def script(set_name: str, exchanges: int) -> list[Lines]:
-    """The first `exchanges` of a set, with the kinds in equal shares. A set repeats its slot pairs once they run out."""
+    """The first `exchanges` of a set, with the kinds in equal shares. Slot pairs repeat once they run out."""
     rng = random.Random(set_name)
     pairs = {name: itertools.cycle(_slot_pairs(name)[set_name]) for name in KINDS}
     lines: list[Lines] = []

@@ -20,7 +20,7 @@ RATE = 24_000
 PAUSE = RATE // 4
 LEAD_IN = RATE // 16  # Piper starts at once, and a codec blurs its first frame
 # Users speak as each voice does by default, and so as a fresh rendition would. The agent is steadier and slower.
-MANNERS = {"user": {}, "agent": {"noise_scale": 0.3, "noise_w_scale": 0.3, "length_scale": 1.15}}
+MANNERS: dict[str, Record] = {"user": {}, "agent": {"noise_scale": 0.3, "noise_w_scale": 0.3, "length_scale": 1.15}}
 PHONE_RATE = 8000
 
 

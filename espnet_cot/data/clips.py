@@ -22,7 +22,7 @@ def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = Fals
     """Mix down, resample, trim and level. Audio over `max_seconds` is refused or, if `cut`, shortened."""
     if isinstance(audio, str | Path):
         name, (samples, own_rate) = str(audio), decode_file(Path(audio), max_seconds)
-    elif isinstance(audio, tuple) and len(audio) == 2 and np.isscalar(audio[1]):
+    elif isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], int | float | np.integer):
         name, samples, own_rate = "the array", _as_frames(np.asarray(audio[0])), int(audio[1])
     else:
         raise UserError("audio is a path, or a pair of samples and their rate")
@@ -40,7 +40,7 @@ def _as_frames(array: np.ndarray) -> Samples:
     """[samples], [samples, channels] or [channels, samples] -> [samples, channels]"""
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "if":
         raise UserError(
-            f"the array: expected floats or signed integers, by sample and channel, not {array.dtype}{list(array.shape)}"
+            f"the array: expected floats or signed integers by sample and channel, not {array.dtype}{list(array.shape)}"
         )
     frames = np.atleast_2d(array)
     frames = frames if frames.shape[0] > frames.shape[1] else frames.T

@@ -23,7 +23,8 @@ def build_exchanges(utterances: Sequence[Utterance], settings: TurnSettings) -> 
     reasons = _minor_utterances(ordered, settings)
     runs = _merge([utterance for utterance in ordered if utterance.id not in reasons], settings)
     _restore_enclosed(runs, [utterance for utterance in ordered if utterance.id in reasons])
-    exchanges, used = [], {}
+    exchanges: list[Exchange] = []
+    used: dict[str, Run] = {}
     for before, after in itertools.pairwise(runs):
         # A long turn keeps what is nearest to the change of speaker.
         heard, spoken = _fitting(before[::-1], settings)[::-1], _fitting(after, settings)

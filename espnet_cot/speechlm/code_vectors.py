@@ -13,19 +13,18 @@ from torch.nn.functional import embedding, linear, one_hot
 from espnet_cot.units.tokenizer import Codebooks, half_norms, residual_codes
 
 
-def whitening(codebooks: Codebooks, dim: int) -> Tensor:
+def whitening(centred: Tensor, quantizers: tuple[int, ...], dim: int) -> Tensor:
     """For each stream, a map onto its quantizer's `dim` main axes that evens them out: [streams, codec dim, dim].
 
     Half the variance of Mimi's acoustic vectors lies along one axis, which would drown the dozens that hold the words.
     """
-    centred = codebooks.vectors - codebooks.vectors.mean(dim=1, keepdim=True)
     maps = {}
-    for quantizer in set(codebooks.quantizers):
-        own = centred[torch.tensor(codebooks.quantizers) == quantizer].flatten(0, 1)
+    for quantizer in set(quantizers):
+        own = centred[torch.tensor(quantizers) == quantizer].flatten(0, 1)
         variances, axes = torch.linalg.eigh(own.T @ own / centred.shape[1])
         # Adding the mean keeps the faint axes, which are mostly noise, faint.
         maps[quantizer] = (axes / (variances + variances.mean()).sqrt())[:, -dim:]
-    return torch.stack([maps[quantizer] for quantizer in codebooks.quantizers])
+    return torch.stack([maps[quantizer] for quantizer in quantizers])
 
 
 class CodeVectors(nn.Module):
@@ -36,14 +35,20 @@ class CodeVectors(nn.Module):
     vectors: Tensor  # [streams, codebook size, dim]
     membership: Tensor  # [groups, streams]
 
-    def __init__(self, codebooks: Codebooks, dim: int, groups: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, int, int], dim: int, groups: tuple[int, ...]) -> None:
         super().__init__()
-        self.register_buffer("codec_vectors", codebooks.vectors - codebooks.vectors.mean(dim=1, keepdim=True))
-        self.register_buffer("maps", whitening(codebooks, dim))
-        self.register_buffer("vectors", self.codec_vectors @ self.maps)
+        self.streams, self.size, codec_dim = shape
+        self.dim = min(dim, codec_dim)
+        self.register_buffer("codec_vectors", torch.zeros(shape))
+        self.register_buffer("maps", torch.zeros(self.streams, codec_dim, self.dim))
+        self.register_buffer("vectors", torch.zeros(self.streams, self.size, self.dim))
         self.register_buffer("membership", one_hot(torch.tensor(groups)).T.float(), persistent=False)
-        self.streams, self.size, self.dim = self.vectors.shape
         self.width = len(self.membership) * self.dim
+
+    def take_from(self, codebooks: Codebooks) -> None:
+        self.codec_vectors = codebooks.vectors - codebooks.vectors.mean(dim=1, keepdim=True)
+        self.maps = whitening(self.codec_vectors, codebooks.quantizers, self.dim)
+        self.vectors = self.codec_vectors @ self.maps
 
     def forward(self, codes: Tensor) -> Tensor:
         """[..., n] codes of the first n streams -> [..., groups * dim]"""

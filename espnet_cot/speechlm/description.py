@@ -10,6 +10,7 @@ from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.pretrained import fetch_file, fetch_folder
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.settings import HeadSettings
+from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
 from espnet_cot.units.settings import TokenizerIdentity
 
 DESCRIPTION = "model.json"
@@ -24,11 +25,16 @@ class Description(Section):
     head: HeadSettings
     text_size: int
     speech_tokenizer: TokenizerIdentity
-    codebook_shape: list[int]  # streams, codebook size, dim
-    quantizers: list[int]
+    codec_dim: int
+    quantizers: list[int]  # per stream
     chain: Chain  # the one that it was last trained for
     tasks: list[str] = []
     voice_frames: int = 0
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        delays = delays_of(self.head, len(self.quantizers))
+        return Vocabulary(self.text_size, self.speech_tokenizer.codebook_size, delays).with_tasks(self.tasks)
 
     def write(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})

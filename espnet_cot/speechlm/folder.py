@@ -4,14 +4,13 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError
 from safetensors import numpy as numpy_tensors
 from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
 from espnet_cot.errors import UserError
-from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
+from espnet_cot.speechlm.backbone import pretrained_backbone, scratch_backbone, untrained_backbone
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.decoder import Decoder
 from espnet_cot.speechlm.description import TEXT_TOKENIZER, VOICE, WEIGHTS, Description
@@ -19,7 +18,6 @@ from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
 from espnet_cot.speechlm.text import TextTokenizer, load_text_tokenizer
-from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
 from espnet_cot.units.settings import TokenizerIdentity
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks
@@ -58,11 +56,13 @@ class Bundle:
             head=settings.head,
             text_size=text.size,
             speech_tokenizer=identity,
-            codebook_shape=list(codebooks.vectors.shape),
+            codec_dim=codebooks.vectors.shape[2],
             quantizers=list(codebooks.quantizers),
             chain=chain,
         )
-        return cls(description, assemble(description, backbone, codebooks.vectors), text)
+        model = SpeechLM(backbone, description)
+        model.start_from(codebooks)
+        return cls(description, model, text)
 
     def take_on(self, chain: Chain, mix: list[Chain], voice_frames: int) -> None:
         """Get ready to be trained for `chain` on a mix of chains, whose new tasks take spare markers."""
@@ -84,8 +84,7 @@ class Bundle:
         with no_init_weights():
             backbone = untrained_backbone(description.backbone)
         backbone.tie_weights()
-        # The code vectors come with the weights.
-        model = assemble(description, backbone, torch.zeros(description.codebook_shape))
+        model = SpeechLM(backbone, description)
         try:
             load_model(model, folder / WEIGHTS)
             voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None
@@ -94,11 +93,3 @@ class Bundle:
                 f"{folder}: its weights are missing, damaged or another model's ({str(error).splitlines()[0]})"
             ) from None
         return cls(description, model.to(device).eval(), load_text_tokenizer(folder / TEXT_TOKENIZER), voice)
-
-
-def assemble(description: Description, backbone: Backbone, code_vectors: torch.Tensor) -> SpeechLM:
-    streams, codebook_size, _ = description.codebook_shape
-    delays = delays_of(description.head, streams)
-    vocabulary = Vocabulary(description.text_size, codebook_size, delays).with_tasks(description.tasks)
-    codebooks = Codebooks(code_vectors, tuple(description.quantizers))
-    return SpeechLM(backbone, vocabulary, codebooks, description.head)

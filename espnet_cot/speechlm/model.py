@@ -7,9 +7,9 @@ from torch.nn.functional import dropout
 from espnet_cot.speechlm.attention import Attention
 from espnet_cot.speechlm.backbone import Backbone
 from espnet_cot.speechlm.code_vectors import CodeVectors
+from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.heads import SpeechHead
-from espnet_cot.speechlm.settings import HeadSettings
-from espnet_cot.speechlm.vocabulary import END, PAD, Vocabulary
+from espnet_cot.speechlm.vocabulary import END, PAD
 from espnet_cot.units.tokenizer import Codebooks
 
 
@@ -18,23 +18,30 @@ class SpeechLM(nn.Module):
 
     stream_offsets: Tensor
 
-    def __init__(self, backbone: Backbone, vocabulary: Vocabulary, codebooks: Codebooks, head: HeadSettings) -> None:
+    def __init__(self, backbone: Backbone, description: Description) -> None:
         super().__init__()
-        self.backbone, self.vocabulary = backbone, vocabulary
-        width = backbone.config.hidden_size
+        self.backbone = backbone
+        self.vocabulary = vocabulary = description.vocabulary
+        width, head = backbone.config.hidden_size, description.head
         # A delayed row mixes frames, so its streams cannot be added up.
-        groups = codebooks.quantizers if head.kind == "depth" else tuple(range(vocabulary.streams))
-        self.codes = CodeVectors(codebooks, head.code_dim, groups)
+        groups = description.quantizers if head.kind == "depth" else range(vocabulary.streams)
+        self.codes = CodeVectors(
+            (vocabulary.streams, vocabulary.codebook_size, description.codec_dim), head.code_dim, tuple(groups)
+        )
         self.marker_embedding = nn.Embedding(vocabulary.first_text_id, width, padding_idx=PAD)
         self.speech_embedding = nn.Linear(self.codes.width, width, bias=False)
         self.speech_head = SpeechHead(self.codes, width, head)
         self.end_head = nn.Linear(width, 2)  # after text, after speech
         self.register_buffer("stream_offsets", torch.from_numpy(vocabulary.stream_offsets), persistent=False)
-        with torch.no_grad():  # new rows enter the backbone as large as the text that it knows
-            scale = backbone.get_input_embeddings()(torch.arange(vocabulary.text_size)).std()
-            self.marker_embedding.weight.mul_(scale)
-            self.speech_embedding.weight.normal_(std=scale / self.codes.vectors.square().sum(dim=(0, 2)).mean().sqrt())
-            self.end_head.weight.zero_()
+
+    @torch.no_grad()
+    def start_from(self, codebooks: Codebooks) -> None:
+        """Set up a new model, so that its new rows enter the backbone as large as the text that it knows."""
+        self.codes.take_from(codebooks)
+        scale = self.backbone.get_input_embeddings()(torch.arange(self.vocabulary.text_size)).std()
+        self.marker_embedding.weight.mul_(scale)
+        self.speech_embedding.weight.normal_(std=scale / self.codes.vectors.square().sum(dim=(0, 2)).mean().sqrt())
+        self.end_head.weight.zero_()
 
     @property
     def device(self) -> torch.device:

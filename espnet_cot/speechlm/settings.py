@@ -51,7 +51,7 @@ class ModelSettings(Section):
 class LossSettings(Section):
     text: NonNegativeFloat = 1.0
     end: NonNegativeFloat = 1.0
-    streams: list[NonNegativeFloat] = Field([0.5, 0.0625], min_length=1)  # the last weight holds for later streams
+    streams: list[NonNegativeFloat] = Field(default=[0.5, 0.0625], min_length=1)  # the last holds for later streams
     guide: NonNegativeFloat = 0.0  # speech rows also name the text piece that they should be near
 
 

@@ -33,12 +33,13 @@ class ChainTask:
         )
 
     def train_batch(self, examples: Indexes, rng: np.random.Generator) -> Batch:
-        return self._collate_train([self._render(*self._train[index], rng) for index in examples], rng)
+        return self._collate_train([self._render(self._train[index], rng) for index in examples], rng)
 
     def dev_batches(self) -> Iterator[Batch]:
         rng = np.random.default_rng(0)  # the same voice prompts at every evaluation
         for examples in self._dev_plan:
-            yield self._collate_dev([self._render(*self._dev[index], rng) for index in examples], rng)
+            yield self._collate_dev([self._render(self._dev[index], rng) for index in examples], rng)
 
-    def _render(self, part: Indexed, exchange: Exchange, rng: np.random.Generator) -> list[Span]:
+    def _render(self, example: tuple[Indexed, Exchange], rng: np.random.Generator) -> list[Span]:
+        part, exchange = example
         return self._renderer.render(part.chain, part.examples.fields(exchange, part.chain.fields, rng))

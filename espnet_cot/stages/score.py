@@ -43,7 +43,8 @@ def _hear(recipe: Recipe, speech: Path, records: Sequence[Record], folder: Path)
 
     # A selected sample that is the first is heard once.
     files = list(dict.fromkeys(speech / r["shard"] / r[sample] for r in records for sample in ("first", "selected")))
-    judge, heard = WhisperJudge(recipe.settings.score.judge, pick_device(recipe.flags.ngpu)), {}
+    judge = WhisperJudge(recipe.settings.score.judge, pick_device(recipe.flags.ngpu))
+    heard: dict[Path, str] = {}
     for batch in in_batches(files, recipe.settings.score.batch_size, "clips"):
         heard.update(zip(batch, judge.hear([read_wav(file, judge.sample_rate) for file in batch]), strict=True))
     write_lines(

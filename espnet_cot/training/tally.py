@@ -26,7 +26,7 @@ class Totals:
 
     def means(self) -> dict[str, float]:
         """`loss` and `accuracy` over everything, and `NAME/loss` and `NAME/accuracy` for each name."""
-        means = {}
+        means: dict[str, float] = {}
         for prefix, sums in self._sums.items():
             loss, weight, correct, choices = sums.tolist()
             if weight:
