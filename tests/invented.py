@@ -37,3 +37,23 @@ def write_call(folder, name, turns=4, seed=0, rate=8000):
     soundfile.write(folder / "audio" / f"{name}.wav", audio, rate)
     (folder / "text" / f"{name}.json").write_text(json.dumps(words))
     return words
+
+
+def two_sides(spans, seconds, rate=8000):
+    """[samples, 2], with sound only in each (channel, start, end)."""
+    audio = np.zeros((int(seconds * rate), 2), np.float32)
+    for seed, (channel, start, end) in enumerate(spans):
+        sound = babble(end - start, rate, seed)
+        audio[int(start * rate) : int(start * rate) + len(sound), channel] = sound
+    return audio
+
+
+def put(path, content, rate=8000):
+    """Write text, bytes or audio, making the folders."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, np.ndarray):
+        sphere = {"format": "NIST", "subtype": "ULAW"} if path.suffix.lower() == ".sph" else {}
+        soundfile.write(path, content, rate, **sphere)
+    else:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path

@@ -21,7 +21,7 @@ CHAINS = {path.stem: build(Chain, file_layers(path, [])) for path in (BUNDLED / 
 COT = CHAINS["cot"]
 TEXT = SentencePieces.fit([" ".join(WORDS)], 200)  # a piece per word
 HEADS = {
-    "depth": HeadSettings(width=32),
+    "depth": HeadSettings(width=32, sampled_streams=None),
     "delay": HeadSettings(kind="delay", width=32),
     "depth_mean": HeadSettings(width=32, sampled_streams=1),
 }

@@ -10,6 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.corpora.settings import KINDS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 
@@ -20,7 +21,6 @@ STAGES = (
     *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
     *("decode", "synthesize", "score", "report", "pack", "summary"),
 )
-OUTPUT_FOLDERS = ("data", "dump", "exp")
 
 
 def add_commands(commands: Any) -> None:
@@ -30,10 +30,11 @@ def add_commands(commands: Any) -> None:
     init.set_defaults(run=_init)
 
     prepare = commands.add_parser("prepare", help="stage 1 on its own: a corpus as Lhotse manifests")
-    prepare.add_argument("--corpus", required=True, metavar="KIND", help="calls")
+    prepare.add_argument("--corpus", required=True, metavar="KIND", help=f"{', '.join(KINDS[:-1])}, or a Lhotse recipe")
     prepare.add_argument("source", type=Path, metavar="SOURCE")
     prepare.add_argument("out", type=Path, metavar="OUT")
     prepare.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as corpus.pause=0.3")
+    prepare.add_argument("--ngpu", type=int, choices=(0, 1), default=0, help="1 transcribes on a GPU")
     prepare.set_defaults(run=_prepare)
 
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
@@ -44,7 +45,7 @@ def add_commands(commands: Any) -> None:
     for flag, count in {"nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
         stage.add_argument(f"--{flag}", type=int, default=count)
     stage.add_argument("--systems", type=_names, default=["cot"])
-    stage.add_argument("--test_sets", type=_names, default=["test"])
+    stage.add_argument("--test_sets", type=_names, default=[])
     stage.add_argument("--tag")
     stage.add_argument("--cmd_backend", default="local")
     stage.add_argument("--set", action="append", default=[])
@@ -56,6 +57,8 @@ def _names(text: str) -> list[str]:
 
 
 def _init(options: Namespace) -> None:
+    from espnet_cot.stages.recipe import OUTPUT_FOLDERS
+
     recipes = sorted(path.parent.relative_to(BUNDLED / "egs").as_posix() for path in BUNDLED.glob("egs/*/*/run.sh"))
     name, folder = options.recipe.removeprefix("egs/").strip("/"), options.folder
     if name not in recipes:
@@ -86,7 +89,9 @@ def _prepare(options: Namespace) -> None:
     settings = build(Settings, layers).corpus
     from espnet_cot.corpora.catalog import read_corpus
 
-    read_corpus(options.source, settings).write(options.out)
+    if options.out.resolve() == options.source.resolve() or options.out.is_file():
+        raise UserError(f"{options.out}: OUT must be a folder, and not SOURCE itself")
+    read_corpus(options.source, settings, options.out / ".model_transcripts", ngpu=options.ngpu).write(options.out)
 
 
 def _stage(options: Namespace) -> None:

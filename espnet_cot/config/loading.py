@@ -108,7 +108,8 @@ def _explain(kind: Any, fault: ErrorDetails) -> str:
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":
         for part in fault["loc"][:-1]:
-            kind = typing.get_args(kind)[0] if isinstance(part, int) else kind.model_fields[part].annotation
+            # Into a group of settings, or into an item of a list or dictionary of them.
+            kind = typing.get_args(kind)[-1] if typing.get_args(kind) else kind.model_fields[part].annotation
         close = difflib.get_close_matches(str(fault["loc"][-1]), kind.model_fields, n=1)
         hint = f"did you mean {close[0]}?" if close else f"the keys there are {', '.join(kind.model_fields)}"
         return f"unknown setting {key}; {hint}"

@@ -1,1 +1,1 @@
-"""Corpus readers. A reader only makes manifests."""
+"""From corpora on disk to manifests."""

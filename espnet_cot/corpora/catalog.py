@@ -1,22 +1,40 @@
 """The readers of corpora on disk, by kind."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from espnet_cot.corpora.calls import read_calls
+from espnet_cot.corpora.labelling import Labeller
 from espnet_cot.corpora.ledger import Ledger
+from espnet_cot.corpora.readers.calls import read_calls
+from espnet_cot.corpora.readers.eval2000 import read_eval2000
+from espnet_cot.corpora.readers.fisher import read_fisher
+from espnet_cot.corpora.readers.harper_valley import read_harper_valley
+from espnet_cot.corpora.readers.kaldi import read_kaldi
+from espnet_cot.corpora.readers.lhotse import read_lhotse, read_lhotse_recipe
+from espnet_cot.corpora.readers.switchboard import read_switchboard
+from espnet_cot.corpora.readers.table import read_table
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.errors import UserError
 
-READERS: dict[str, Callable[[Path, CorpusSettings, Ledger], None]] = {"calls": read_calls}
 
-
-def read_corpus(source: Path, settings: CorpusSettings) -> Ledger:
-    if settings.kind not in READERS:
-        raise UserError(f"{settings.kind} is made, not read: run stage 1 of its recipe")
+def read_corpus(source: Path, settings: CorpusSettings, transcripts: Path, prefix: str = "", ngpu: int = 0) -> Ledger:
+    """`transcripts` is where those that a model makes are kept. `prefix` goes before every id."""
+    readers: dict[str, Callable[[Path, Ledger], None]] = {
+        "switchboard": read_switchboard,
+        "fisher": read_fisher,
+        "eval2000": read_eval2000,
+        "harper_valley": read_harper_valley,
+        "calls": functools.partial(read_calls, labeller=Labeller(settings, transcripts, ngpu)),
+        "table": read_table,
+        "kaldi": read_kaldi,
+        "lhotse": read_lhotse,
+    }
+    if settings.kind == "mini":
+        raise UserError("mini is made, not read: run stage 1 of its recipe")
     if not source.exists():
-        raise UserError(f"{source}: no such folder")
-    ledger = Ledger()
-    READERS[settings.kind](source, settings, ledger)
-    ledger.check(str(source), settings.max_dropped_share)
+        raise UserError(f"{source}: no such file or folder")
+    ledger = Ledger(settings, prefix)
+    readers.get(settings.kind, read_lhotse_recipe)(source, ledger)
+    ledger.check(source)
     return ledger

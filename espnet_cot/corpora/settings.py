@@ -1,12 +1,22 @@
 """Which corpus to read, and how."""
 
-from typing import Annotated, Literal
+import difflib
+import importlib.util
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from espnet_cot.config.section import Section
 
-Kind = Literal["mini", "calls"]
+KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "calls", "table", "kaldi", "lhotse", "mini")
+
+
+def lhotse_recipes() -> list[str]:
+    """By their file names, because importing Lhotse brings torch."""
+    spec = importlib.util.find_spec("lhotse")
+    files = Path(spec.origin).parent.glob("recipes/[a-z]*.py") if spec and spec.origin else ()
+    return sorted({file.stem for file in files} - {"utils"})
 
 
 class MiniSettings(Section):
@@ -16,8 +26,31 @@ class MiniSettings(Section):
 
 
 class CorpusSettings(Section):
-    kind: Kind = "calls"
-    source: str | None = None  # a folder; $NAME takes a variable of db.sh
-    pause: PositiveFloat = 0.5  # timed words with a longer silence between them start a new utterance
+    kind: str = "calls"  # one of KINDS, or a Lhotse recipe
+    source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
+    download: str | None = None  # the address of a .tar.gz, for when that variable is not set
+    set: Annotated[str, Field(pattern=r"^\w+$")] | None = None  # the whole corpus goes to this set
+    weight: PositiveFloat = 1.0  # how often an epoch holds each of its examples
     max_dropped_share: Annotated[float, Field(ge=0, le=1)] = 0.05  # of faulty rows, past which the stage fails
+    swap_channels: list[str] = []  # conversations whose two channels are the other way round
+    pause: PositiveFloat = 0.5  # a longer silence between timed words starts a new utterance
+    transcriber: str | None = "openai/whisper-small"  # for calls that have no transcript
+    texts: list[str] = []  # further columns, or keys of `custom`, to keep for a chain of your own
+    allow_commands: bool = False  # run the pipes in a wav.scp or a Lhotse manifest
+    options: dict[str, Any] = {}  # for a Lhotse recipe
     mini: MiniSettings = MiniSettings()
+
+    @field_validator("kind")
+    @classmethod
+    def _check_kind(cls, kind: str) -> str:
+        if kind not in KINDS and kind not in (recipes := lhotse_recipes()):
+            close = difflib.get_close_matches(kind, [*KINDS, *recipes], n=1)
+            raise ValueError(
+                f"expected {', '.join(KINDS)} or a Lhotse recipe" + "".join(f" (perhaps {name})" for name in close)
+            )
+        return kind
+
+    @property
+    def whole_set(self) -> str | None:
+        """Eval2000 is never trained on by default."""
+        return self.set or ("eval2000" if self.kind == "eval2000" else None)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from espnet_cot.files.records import Record
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 EXCHANGES = "exchanges.jsonl.gz"
-LABELS = {"role", "set"}
+LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled"}  # the strings of `custom` that are not text
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,16 @@ class Utterance:
     @property
     def duration(self) -> float:
         return self.end - self.start
+
+    @property
+    def clock_shift(self) -> float:
+        """From its file's clock to its conversation's, where each side has a file that starts in its own time."""
+        return self.custom.get("clock_shift", 0.0)
+
+    @property
+    def voice(self) -> str:
+        """Who speaks, for certain. A corpus's speaker label may stand for another person in each call."""
+        return self.custom.get("voice", self.speaker)
 
     @property
     def texts(self) -> list[str]:
@@ -56,13 +67,14 @@ class Utterance:
 
     @classmethod
     def from_supervision(cls, record: Record) -> "Utterance":
-        custom = record["custom"]
+        # Interned, because millions of utterances repeat a few thousand names.
+        custom = {sys.intern(key): value for key, value in record["custom"].items()}
         return cls(
             id=record["id"],
-            conversation=custom.pop("conversation"),
-            recording=record["recording_id"],
+            conversation=sys.intern(custom.pop("conversation")),
+            recording=sys.intern(record["recording_id"]),
             channel=record["channel"],
-            speaker=record["speaker"],
+            speaker=sys.intern(record["speaker"]),
             start=record["start"],
             end=round(record["start"] + record["duration"], 8),
             text=record["text"],
@@ -104,6 +116,13 @@ def write_utterances(folder: Path, utterances: Iterable[Utterance]) -> None:
 
 def read_utterances(folder: Path) -> Iterator[Utterance]:
     return map(Utterance.from_supervision, read_manifest(folder / SUPERVISIONS))
+
+
+def by_conversation(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    groups: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        groups.setdefault(utterance.conversation, []).append(utterance)
+    return groups
 
 
 def turns_of(exchanges: Iterable[Exchange]) -> list[Utterance]:

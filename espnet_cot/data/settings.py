@@ -6,8 +6,6 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from espnet_cot.config.section import Section
 
-SETS = ("train", "dev", "test")
-
 
 class TurnSettings(Section):
     """The defaults are the paper's rules."""
@@ -17,6 +15,7 @@ class TurnSettings(Section):
     max_seconds: PositiveFloat = 30.0
     max_gap: PositiveFloat | None = None  # a longer silence ends a turn, and parts it from the next
     reply_roles: list[str] | None = None  # null lets every side reply
+    restore_with: str | None = None  # an instruction-tuned LM that adds case and punctuation
 
 
 class SplitSettings(Section):

@@ -1,14 +1,17 @@
 """Dealing whole conversations to train, dev and test, so that adding some moves none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from espnet_cot.data.settings import SETS, SplitSettings
+from espnet_cot.data.settings import SplitSettings
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 
 
 def assign_sets(
-    own_sets: Mapping[str, str | None], settings: SplitSettings, lent: Mapping[str, str]
+    own_sets: Mapping[str, str | None],
+    settings: SplitSettings,
+    lent: Mapping[str, str],
+    names: Sequence[str] = ("train", "dev", "test"),
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Give each conversation a set: the one that conf names, else its corpus's own, else by a hash of its id.
 
@@ -24,15 +27,17 @@ def assign_sets(
     sets = {}
     for conversation, own in own_sets.items():
         drawn = lent.get(conversation) or _drawn_set(conversation, settings)
-        sets[conversation] = named.get(conversation) or own or ("train" if drawn in closed else drawn)
+        sets[conversation] = (
+            named.get(conversation) or own or ("train" if drawn in closed or drawn not in names else drawn)
+        )
     lent = dict(lent)
-    for empty in (name for name in SETS if name not in sets.values()):
-        sizes = {name: [*sets.values()].count(name) for name in SETS}
+    for empty in (name for name in names if name not in sets.values()):
+        sizes = {name: [*sets.values()].count(name) for name in names}
         spare = [c for c, own in own_sets.items() if own is None and c not in named and sizes.get(sets[c], 0) > 1]
         if not spare:
             raise UserError(
                 f"no conversation is left for the {empty} set: {len(sets)} have an exchange, "
-                "and train, dev and test need one each"
+                f"and {', '.join(names)} need one each"
             )
         chosen = min(spare, key=lambda conversation: (sets[conversation] != "train", _draw(conversation)))
         sets[chosen] = lent[chosen] = empty

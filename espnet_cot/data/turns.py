@@ -9,34 +9,42 @@ from espnet_cot.data.manifests import LABELS, Exchange, Utterance
 from espnet_cot.data.settings import TurnSettings
 
 Run = list[Utterance]  # one speaker's utterances, in order
+LENGTH_REASONS = BACKCHANNEL, CUT, TOO_LONG = "backchannel", "cut from a long turn", "turn or reply too long"
 
 
 @dataclass(frozen=True)
 class Built:
     exchanges: list[Exchange]
-    used: dict[str, Run]  # by turn id
     dropped: list[tuple[Utterance, str]]  # every utterance that is in no exchange, with the reason
 
 
 def build_exchanges(utterances: Sequence[Utterance], settings: TurnSettings) -> Built:
-    ordered = sorted(utterances, key=lambda utterance: (utterance.start, -utterance.end, utterance.id))
+    ordered = sorted(
+        (_shifted(utterance, 1) for utterance in utterances),
+        key=lambda utterance: (utterance.start, -utterance.end, utterance.id),
+    )
     reasons = _minor_utterances(ordered, settings)
     runs = _merge([utterance for utterance in ordered if utterance.id not in reasons], settings)
     _restore_enclosed(runs, [utterance for utterance in ordered if utterance.id in reasons])
     exchanges: list[Exchange] = []
-    used: dict[str, Run] = {}
+    kept: set[str] = set()
     for before, after in itertools.pairwise(runs):
         # A long turn keeps what is nearest to the change of speaker.
         heard, spoken = _fitting(before[::-1], settings)[::-1], _fitting(after, settings)
-        reason = _why_unpaired(before, after, settings) or (None if heard and spoken else "turn or reply too long")
+        reason = _why_unpaired(before, after, settings) or (None if heard and spoken else TOO_LONG)
         for utterance in (*before, *after):
-            reasons.setdefault(utterance.id, reason or "cut from a long turn")
+            reasons.setdefault(utterance.id, reason or CUT)
         if reason is None:
-            turn, reply = _as_turn(heard), _as_turn(spoken)
-            exchanges.append(Exchange(after[0].id, turn, reply))
-            used |= {turn.id: heard, reply.id: spoken}
-    kept = {utterance.id for run in used.values() for utterance in run}
-    return Built(exchanges, used, [(u, reasons.get(u.id, "no other speaker")) for u in ordered if u.id not in kept])
+            exchanges.append(Exchange(after[0].id, _as_turn(heard), _as_turn(spoken)))
+            kept.update(utterance.id for utterance in (*heard, *spoken))
+    return Built(exchanges, [(u, reasons.get(u.id, "no other speaker")) for u in ordered if u.id not in kept])
+
+
+def _shifted(utterance: Utterance, direction: int) -> Utterance:
+    """To the conversation's clock (1), on which turns are built, or back to the file's (-1)."""
+    if not (shift := direction * utterance.clock_shift):
+        return utterance
+    return replace(utterance, start=round(utterance.start + shift, 8), end=round(utterance.end + shift, 8))
 
 
 def _minor_utterances(ordered: list[Utterance], settings: TurnSettings) -> dict[str, str]:
@@ -45,7 +53,7 @@ def _minor_utterances(ordered: list[Utterance], settings: TurnSettings) -> dict[
     for utterance in ordered:
         others = (end for speaker, end in latest_ends.items() if speaker != utterance.speaker)
         if len(utterance.text.split()) < settings.min_words:
-            reasons[utterance.id] = "backchannel"
+            reasons[utterance.id] = BACKCHANNEL
         elif settings.drop_overlapped and any(end >= utterance.end for end in others):
             reasons[utterance.id] = "wholly overlapped"
         else:
@@ -102,6 +110,7 @@ def _fitting(utterances: Run, settings: TurnSettings) -> Run:
 
 
 def _as_turn(run: Run) -> Utterance:
+    run = [_shifted(utterance, -1) for utterance in run]
     if len(run) == 1:
         return run[0]
     custom = dict(run[0].custom)

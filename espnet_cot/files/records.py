@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
+from espnet_cot.files.search import read_text
 
 Record = dict[str, Any]
 
@@ -19,9 +20,7 @@ def write_json(path: Path, content: object) -> None:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
 

@@ -80,13 +80,18 @@ class Work:
         self._stamp(self.folder)
 
     def _stamp(self, folder: Path) -> None:
-        names = [
-            path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file() and path.name != STAMP
-        ]
+        found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.name != STAMP)
+        # Shard by shard under each file name, so that the digest does not depend on where shards were cut.
+        names = sorted(found, key=lambda name: (name.name, len(name.parts[0]), name))
         names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-        hashed = [folder / name for name in names if AUDIO not in name.parts]
-        digest = fingerprint(content_digest(hashed), self.key if len(hashed) < len(names) else None)
+        content = content_digest(folder / name for name in names if AUDIO not in name.parts and not _repeats(name))
+        digest = fingerprint(content, self.key if any(AUDIO in name.parts for name in names) else None)
         sizes = {name.as_posix(): (folder / name).stat().st_size for name in names}
         write_json(
             folder / STAMP, {"format": FORMAT, **asdict(Stamp(self.key, digest, sizes, self.settings, self.inputs))}
         )
+
+
+def _repeats(name: Path) -> bool:
+    """A shard's .json files describe all shards alike, so the first shard's stand for the rest."""
+    return name.suffix == ".json" and name.parts[0].startswith("shard") and name.parts[0] != "shard1"

@@ -1,1 +1,1 @@
-"""Recognisers that listen to generated speech, and the metrics."""
+"""Selection among speech samples, and the metrics."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from espnet_cot.data.audio import Samples, resample
+from espnet_cot.recognisers.ctc import CtcRecogniser
 from espnet_cot.scoring.metrics import TextMetrics
-from espnet_cot.scoring.recognisers import CtcRecogniser
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import SpeechTokenizer
 

@@ -20,7 +20,7 @@ class Examples:
         self._turns = turns_of(exchanges)
         self._by_speaker: dict[str, list[Utterance]] = defaultdict(list)
         for turn in self._turns:
-            self._by_speaker[turn.speaker].append(turn)
+            self._by_speaker[turn.voice].append(turn)
 
     def of(self, chain: Chain) -> list[Exchange]:
         return self.exchanges if chain.examples == "exchanges" else [Exchange(t.id, t, t) for t in self._turns]
@@ -30,8 +30,8 @@ class Examples:
 
     def typical_voice(self) -> Units:
         """A prompt from the speaker who replies most."""
-        speaker = Counter(exchange.reply.speaker for exchange in self.exchanges).most_common(1)[0][0]
-        replies = (self.units[exchange.reply.id] for exchange in self.exchanges if exchange.reply.speaker == speaker)
+        speaker = Counter(exchange.reply.voice for exchange in self.exchanges).most_common(1)[0][0]
+        replies = (self.units[exchange.reply.id] for exchange in self.exchanges if exchange.reply.voice == speaker)
         return max(replies, key=lambda units: min(len(units), self.voice_frames))[: self.voice_frames]
 
     def _field(self, exchange: Exchange, name: str, rng: np.random.Generator) -> str | Units:
@@ -46,7 +46,7 @@ class Examples:
 
     def _voice(self, reply: Utterance, rng: np.random.Generator) -> Units:
         """The start of another turn by the same speaker; empty if there is none. Never any of the reply's audio."""
-        turns = self._by_speaker[reply.speaker]
+        turns = self._by_speaker[reply.voice]
         first = rng.integers(len(turns))
         for turn in (turns[(first + step) % len(turns)] for step in range(len(turns))):
             if turn.recording != reply.recording or turn.end <= reply.start or turn.start >= reply.end:

@@ -20,7 +20,8 @@ class SpeechHead(nn.Module):
 
     def __init__(self, codes: CodeVectors, state_width: int, settings: HeadSettings) -> None:
         super().__init__()
-        self.sampled_streams = min(settings.sampled_streams or codes.streams, codes.streams)
+        wanted = settings.sampled_streams if settings.kind == "depth" else None
+        self.sampled_streams = min(wanted or codes.streams, codes.streams)
         outputs = min(self.sampled_streams + 1, codes.streams)
         self.from_state = nn.Linear(state_width, settings.width)
         self.from_earlier = nn.Linear(codes.width, settings.width, bias=False) if settings.kind == "depth" else None

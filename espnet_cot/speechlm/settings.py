@@ -30,13 +30,7 @@ class HeadSettings(Section):
     kind: Literal["depth", "delay"] = "depth"
     width: PositiveInt = 1024
     code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
-    sampled_streams: PositiveInt | None = None  # null samples all; see SpeechHead
-
-    @model_validator(mode="after")
-    def _check_sampling(self) -> Self:
-        if self.kind == "delay" and self.sampled_streams is not None:
-            raise ValueError("the delay head samples every stream: set sampled_streams to null")
-        return self
+    sampled_streams: PositiveInt | None = 1  # for the depth head; null samples all. See SpeechHead.
 
 
 class ModelSettings(Section):
@@ -51,7 +45,7 @@ class ModelSettings(Section):
 class LossSettings(Section):
     text: NonNegativeFloat = 1.0
     end: NonNegativeFloat = 1.0
-    streams: list[NonNegativeFloat] = Field(default=[0.5, 0.0625], min_length=1)  # the last holds for later streams
+    streams: list[NonNegativeFloat] = Field(default=[1.0, 0.5], min_length=1)  # the last holds for later streams
     guide: NonNegativeFloat = 0.0  # speech rows also name the text piece that they should be near
 
 

@@ -28,7 +28,7 @@ def run(recipe: Recipe) -> None:
     settings = {"decode": recipe.settings.decode.model_dump(exclude={"batch_size"}), "test": recipe.settings.test}
     for tag in recipe.systems:
         model = products.model(tag)
-        for set_name in flags.test_sets:
+        for set_name in recipe.test_sets:
             data = products.data(set_name)
             recipe.stamp(model)
             Description.read(recipe.path(model)).require_tokenizer(identity_of(recipe, set_name), recipe.path(model))

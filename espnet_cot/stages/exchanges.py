@@ -1,97 +1,102 @@
 """Stage 3: turns, paired into exchanges, and split by conversation."""
 
 import logging
-from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from espnet_cot.corpora.problems import FORMAT, REPORT
 from espnet_cot.data.manifests import (
     RECORDINGS,
     Exchange,
     Utterance,
+    by_conversation,
     read_manifest,
     read_utterances,
     turns_of,
     write_exchanges,
     write_manifest,
 )
-from espnet_cot.data.settings import SETS
 from espnet_cot.data.splits import assign_sets
 from espnet_cot.data.turns import build_exchanges
 from espnet_cot.errors import UserError
-from espnet_cot.files.records import Record, read_versioned, write_json
+from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.stages import products
+from espnet_cot.stages.data_report import Dropped, listed, write_report
 from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.restoring import restored
 
 log = logging.getLogger(__name__)
 
-REPORT = "report.json"
-FORMAT = 1
+
+@dataclass
+class Conversation:
+    own_set: str | None
+    exchanges: list[Exchange]
+    dropped: Dropped
 
 
 def run(recipe: Recipe) -> None:
-    settings = {"turns": recipe.settings.turns, "split": recipe.settings.split}
-    report, *set_works = (
-        recipe.work(product, settings, products.CORPUS, products.AUDIO)
-        for product in (products.SPLIT, *map(products.data, SETS))
-    )
-    if not [work for work in (*set_works, report) if recipe.needs_doing(work)]:
+    corpora = recipe.settings.corpora
+    whole_sets = {name: corpus.whole_set for name, corpus in corpora.items()}
+    settings = {"turns": recipe.settings.turns, "split": recipe.settings.split, "sets": whole_sets}
+    inputs = [product(name) for name in corpora for product in (products.corpus, products.audio)]
+    report = recipe.work(products.DATA_REPORT, settings, *inputs)
+    works = {name: recipe.work(products.data(name), settings, *inputs) for name in recipe.sets}
+    if not [work for work in (*works.values(), report) if recipe.needs_doing(work)]:
         return
-    by_conversation, dropped = _build(recipe)
-    own_sets = {name: exchanges[0].turn.custom.get("set") for name, exchanges in by_conversation.items()}
-    assigned, lent = assign_sets(own_sets, recipe.settings.split, _earlier_loans(report.folder))
-    sets = {
-        name: [e for c, exchanges in by_conversation.items() if assigned[c] == name for e in exchanges] for name in SETS
+    recordings = {
+        name: {each["id"]: each for each in read_manifest(recipe.path(products.audio(name)) / RECORDINGS)}
+        for name in corpora
     }
+    conversations = dict(each for name in corpora for each in _conversations(recipe, name, recordings[name]))
+    own_sets = {name: each.own_set for name, each in conversations.items() if each.exchanges}
+    if not own_sets:
+        why = listed([reason for each in conversations.values() for _, reason in each.dropped])
+        raise UserError(f"the corpus gives no exchange under the `turns` settings; utterances left out: {why}")
+    assigned, lent = assign_sets(own_sets, recipe.settings.split, _earlier_loans(report.folder), recipe.sets)
+    sets: dict[str, list[Exchange]] = {name: [] for name in recipe.sets}
+    dropped: dict[str, Dropped] = {}
+    for name, each in conversations.items():
+        set_name = assigned.get(name) or each.own_set or "no set"
+        dropped.setdefault(set_name, []).extend(each.dropped)
+        if set_name in sets:
+            sets[set_name] += each.exchanges
+        else:
+            dropped[set_name] += [(exchange.id, "its set is not one of the recipe's") for exchange in each.exchanges]
     if limit := recipe.settings.split.max_train_exchanges:
-        dropped += [{"id": exchange.id, "reason": "split.max_train_exchanges"} for exchange in sets["train"][limit:]]
+        dropped["train"] += [(exchange.id, "split.max_train_exchanges") for exchange in sets["train"][limit:]]
         del sets["train"][limit:]
-    for work, exchanges in zip(set_works, sets.values(), strict=True):
-        used = {turn.recording for turn in turns_of(exchanges)}
+    for name, work in works.items():
+        sets[name] = restored(recipe, name, sets[name])
+        used = {turn.recording for turn in turns_of(sets[name])}
         with work.building() as folder:
-            write_exchanges(folder, exchanges)
-            recordings = read_manifest(recipe.path(products.AUDIO) / RECORDINGS)
-            write_manifest(folder / RECORDINGS, (recording for recording in recordings if recording["id"] in used))
-    summaries = {name: _summary(exchanges) for name, exchanges in sets.items()}
-    reasons = Counter(entry["reason"] for entry in dropped)
+            write_exchanges(folder, sets[name])
+            write_manifest(
+                folder / RECORDINGS, (each for own in recordings.values() for key, each in own.items() if key in used)
+            )
     with report.building() as folder:
-        content = {
-            "sets": summaries,
-            "dropped_by_reason": reasons,
-            "conversations": assigned,
-            "lent": lent,
-            "dropped": dropped,
-        }
-        write_json(folder / REPORT, {"format": FORMAT, **content})
-    for name, summary in summaries.items():
-        log.info("%s: %s", name, ", ".join(f"{value} {key}" for key, value in summary.items()))
-    log.info("Utterances left out: %s", ", ".join(f"{count} ({why})" for why, count in reasons.items()) or "none")
+        write_report(recipe, folder, sets, dropped, {"conversations": assigned, "lent": lent})
 
 
-def _build(recipe: Recipe) -> tuple[dict[str, list[Exchange]], list[Record]]:
-    conversations: dict[str, list[Utterance]] = defaultdict(list)
-    for utterance in read_utterances(recipe.path(products.CORPUS)):
-        conversations[utterance.conversation].append(utterance)
-    exchanges, dropped = {}, []
-    for name in sorted(conversations):
-        built = build_exchanges(conversations.pop(name), recipe.settings.turns)
-        dropped += [{"id": utterance.id, "reason": reason} for utterance, reason in built.dropped]
-        if built.exchanges:
-            exchanges[name] = built.exchanges
-    if not exchanges:
-        reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(e["reason"] for e in dropped).items())
-        raise UserError(f"the corpus gives no exchange under the `turns` settings; utterances left out: {reasons}")
-    return exchanges, dropped
+def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -> Iterator[tuple[str, Conversation]]:
+    whole_set = recipe.settings.corpora[corpus].whole_set
+    groups = by_conversation(read_utterances(recipe.path(products.corpus(corpus))))
+    for name in sorted(groups):
+        utterances = groups.pop(name)  # what is merged or dropped is freed as we go
+        built = build_exchanges(
+            [_labelled(u, corpus) for u in utterances if u.recording in recordings], recipe.settings.turns
+        )
+        dropped = [(utterance.id, reason) for utterance, reason in built.dropped]
+        dropped += [
+            (utterance.id, "audio not decoded") for utterance in utterances if utterance.recording not in recordings
+        ]
+        yield name, Conversation(whole_set or utterances[0].custom.get("set"), built.exchanges, dropped)
+
+
+def _labelled(utterance: Utterance, corpus: str) -> Utterance:
+    return replace(utterance, custom={**utterance.custom, "corpus": corpus}) if corpus else utterance
 
 
 def _earlier_loans(folder: Path) -> dict[str, str]:
     return read_versioned(folder / REPORT, FORMAT)["lent"] if (folder / REPORT).is_file() else {}
-
-
-def _summary(exchanges: list[Exchange]) -> Record:
-    turns = turns_of(exchanges)
-    return {
-        "conversations": len({turn.conversation for turn in turns}),
-        "speakers": len({turn.speaker for turn in turns}),
-        "exchanges": len(exchanges),
-        "hours": round(sum(turn.duration for turn in turns) / 3600, 3),
-    }

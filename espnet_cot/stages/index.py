@@ -54,8 +54,15 @@ def load_indexed(recipe: Recipe, set_name: str, mix: dict[str, float]) -> list[I
     examples, parts = load_examples(recipe, set_name), []
     for name, weight in mix.items():
         chain, lengths = recipe.chains[name], np.load(recipe.path(products.index(name, set_name)) / LENGTHS)
-        kept, exchanges = np.flatnonzero(lengths <= recipe.settings.model.max_rows), examples.of(chain)
-        parts.append(Indexed(chain, examples, [exchanges[index] for index in kept], lengths[kept], weight))
+        exchanges = examples.of(chain)
+        owners = np.array([exchange.turn.custom.get("corpus", "") for exchange in exchanges])
+        for corpus, settings in recipe.settings.corpora.items():
+            if len(kept := np.flatnonzero((owners == corpus) & (lengths <= recipe.settings.model.max_rows))):
+                parts.append(
+                    Indexed(
+                        chain, examples, [exchanges[index] for index in kept], lengths[kept], weight * settings.weight
+                    )
+                )
     return parts
 
 

@@ -50,6 +50,9 @@ class Phase:
             "model": model,
             "starting_point": starting_point(model),
             "phase": self.settings.model_dump(exclude=BOOKKEEPING),
+            "corpus_weights": {
+                name: corpus.weight for name, corpus in recipe.settings.corpora.items() if corpus.weight != 1
+            },
             "chains": {name: recipe.chains[name] for name in self.mix},
         }
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))

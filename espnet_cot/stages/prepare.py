@@ -1,39 +1,93 @@
-"""Stage 1: the corpus as Lhotse manifests."""
+"""Stage 1: each corpus as Lhotse manifests."""
 
 import functools
+import os
+import re
+from pathlib import Path
 
+from espnet_cot.config.loading import find
 from espnet_cot.corpora import mini
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.corpora.settings import CorpusSettings
+from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import fingerprint, listing_digest
+from espnet_cot.files.records import read_json, write_json
+from espnet_cot.files.search import files_below
+from espnet_cot.files.stamps import Work
 from espnet_cot.launch.local import run_jobs
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.recipe import OUTPUT_FOLDERS, Recipe
+
+AUDIO_FILES = "audio_files.json"
 
 
 def run(recipe: Recipe) -> None:
-    if recipe.settings.corpus.kind == "mini":
-        _record_mini(recipe)
-    else:
-        _read_source(recipe)
+    corpora = recipe.settings.corpora
+    # All sources first: a wrong path should not wait for the corpus before it.
+    sources = {name: _source(recipe, corpus) for name, corpus in corpora.items() if corpus.kind != "mini"}
+    for name in corpora:
+        if name in sources:
+            _read(recipe, name, sources[name])
+        else:
+            _record_mini(recipe, name)
 
 
-def _record_mini(recipe: Recipe) -> None:
-    batches = mini.batches(recipe.root / "data/mini", recipe.settings.corpus.mini)
+def _prefix(name: str) -> str:
+    return f"{name}-" if name else ""
+
+
+def _source(recipe: Recipe, corpus: CorpusSettings) -> Path:
+    variables = re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", corpus.source or "")
+    unset = [variable for variable in variables if not os.environ.get(variable)]
+    if corpus.source and not unset:
+        return find(os.path.expandvars(corpus.source), [Path.cwd(), recipe.root]).resolve()
+    if corpus.download:
+        from espnet_cot.corpora.download import download
+
+        folder = recipe.root / "data/downloads" / f"{corpus.kind}.{fingerprint(corpus.download)}"
+        if not folder.is_dir():
+            download(corpus.download, folder)
+        return folder
+    if unset:
+        raise UserError(f"{unset[0]} is not set: name the corpus's folder in db.sh, or run {unset[0]}=FOLDER ./run.sh")
+    raise UserError(f"the {corpus.kind} corpus has no `source`: name its folder in the corpus conf")
+
+
+def _read(recipe: Recipe, name: str, source: Path) -> None:
+    settings, product = recipe.settings.corpora[name], products.corpus(name)
+    if any((recipe.root / folder).is_relative_to(source) for folder in OUTPUT_FOLDERS):
+        raise UserError(
+            f"{source}: holds the recipe's own output, which would be read as a corpus; name a folder within it"
+        )
+    own_files = listing_digest(files_below(source))
+
+    def work(audio_files: list[str]) -> Work:
+        """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
+        read_with = settings.model_dump(exclude={"weight", "set", "source", "download"})
+        return recipe.work(
+            product, {"corpus": read_with, "files": own_files, "audio": listing_digest(map(Path, audio_files))}
+        )
+
+    earlier = recipe.path(product) / AUDIO_FILES
+    if recipe.needs_doing(work(read_json(earlier) if earlier.is_file() else [])):
+        from espnet_cot.corpora.catalog import read_corpus
+
+        ledger = read_corpus(source, settings, recipe.root / "data/model_transcripts", _prefix(name), recipe.flags.ngpu)
+        with work(sorted(ledger.files)).building() as folder:
+            ledger.write(folder)
+            write_json(folder / AUDIO_FILES, sorted(ledger.files))
+
+
+def _record_mini(recipe: Recipe, name: str) -> None:
+    settings = recipe.settings.corpora[name]
+    batches = mini.batches(recipe.root / "data/mini", settings.mini)
     # Manifests hold absolute paths, so a recipe that has moved writes them again.
-    work = recipe.work(products.CORPUS, {"root": recipe.root, "batches": [batch.key for batch in batches]})
+    work = recipe.work(products.corpus(name), {"root": recipe.root, "batches": [batch.key for batch in batches]})
     needed = recipe.needs_doing(work)
     run_jobs([functools.partial(mini.record, batch) for batch in batches if not batch.done])
     if needed:
-        from espnet_cot.corpora.mini_reader import read_mini
+        from espnet_cot.corpora.ledger import Ledger
+        from espnet_cot.corpora.readers.mini import read_mini
 
+        read_mini(batches, ledger := Ledger(settings, _prefix(name)))
         with work.building() as folder:
-            read_mini(batches).write(folder)
-
-
-def _read_source(recipe: Recipe) -> None:
-    source, settings = recipe.source(), recipe.settings.corpus
-    work = recipe.work(products.CORPUS, {"corpus": settings, "files": listing_digest(sorted(source.rglob("*")))})
-    if recipe.needs_doing(work):
-        from espnet_cot.corpora.catalog import read_corpus
-
-        with work.building() as folder:
-            read_corpus(source, settings).write(folder)
+            ledger.write(folder)

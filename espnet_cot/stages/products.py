@@ -4,11 +4,18 @@ from espnet_cot.files.workspace import Product
 
 CODEC = "codec"  # the system that passes the human reply through the speech tokenizer
 
-CORPUS = Product("data/corpus", 1)
-AUDIO = Product("dump/audio", 2)
-SPLIT = Product("data/split", 3)
+DATA_REPORT = Product("data/report", 3)
 TEXT = Product("dump/text", 4)
 PRETRAINED = Product("exp/pretrain/model", 7)
+
+
+def corpus(name: str) -> Product:
+    """The main corpus has the empty name."""
+    return Product(f"data/corpus{name and '_'}{name}", 1)
+
+
+def audio(name: str) -> Product:
+    return Product(f"dump/audio{name and '_'}{name}", 2)
 
 
 def data(set_name: str) -> Product:

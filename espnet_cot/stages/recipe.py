@@ -1,13 +1,11 @@
 """A recipe as the stages see it: its folders, its settings and chains, and the flags of this run."""
 
 import logging
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from espnet_cot.config.loading import build, file_layers, find, override_layer
-from espnet_cot.data.settings import SETS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.stamps import Work
@@ -20,6 +18,8 @@ log = logging.getLogger(__name__)
 
 NAME = re.compile(r"\w[\w.+-]*")
 BACKENDS = ("local",)
+OUTPUT_FOLDERS = ("data", "dump", "exp")
+RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Flags:
     configs: list[str]
     overrides: list[str]
     systems: list[str]
-    test_sets: list[str]
+    test_sets: list[str]  # none: every set but train and dev
     tag: str | None = None
     nj: int = 1
     inference_nj: int = 1
@@ -47,6 +47,12 @@ class Recipe(Workspace):
         folders = [self.root, Path.cwd(), BUNDLED]
         layers = [layer for name in flags.configs for layer in file_layers(find(name, folders), folders)]
         self.settings = build(Settings, [*layers, *map(override_layer, flags.overrides)])
+        self.sets = self.settings.sets
+        self.test_sets = flags.test_sets or self.sets[2:] or ["dev"]
+        if unknown := [name for name in self.test_sets if name not in self.sets]:
+            raise UserError(f"--test_sets: there is no set {unknown[0]}; the sets are {', '.join(self.sets)}")
+        if taken := [name for name in self.sets if RESERVED_SETS.fullmatch(name)]:
+            raise UserError(f"a set cannot be named {taken[0]}, for stages keep other things in data/{taken[0]}")
         self.pretrain_mix = {name: weight for name, weight in self.settings.pretrain.mix.items() if weight}
         if self.settings.model.init or not self.settings.pretrain.max_steps:
             self.pretrain_mix = {}
@@ -64,17 +70,6 @@ class Recipe(Workspace):
     def train_mix(self, system: str) -> dict[str, float]:
         return {system: 1.0} | {name: weight for name, weight in self.settings.train.mix.items() if weight}
 
-    def source(self) -> Path:
-        source = self.settings.corpus.source
-        if source is None:
-            raise UserError("corpus.source is not set: name the corpus's folder in the corpus conf")
-        for variable in re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", source):
-            if not os.environ.get(variable):
-                raise UserError(
-                    f"{variable} is not set: name the corpus's folder in db.sh, or run {variable}=FOLDER ./run.sh"
-                )
-        return find(os.path.expandvars(source), [Path.cwd(), self.root]).resolve()
-
     def needs_doing(self, work: Work) -> bool:
         done = work.done
         log.info("%s: %s", work.folder.relative_to(self.root), "up to date" if done else "making")
@@ -91,10 +86,8 @@ class Recipe(Workspace):
 def _check(flags: Flags) -> None:
     if flags.tag is not None and (not NAME.fullmatch(flags.tag) or flags.tag in (CODEC, "pretrain")):
         raise UserError(f"--tag {flags.tag}: use letters, digits and _.+- only, and neither {CODEC} nor pretrain")
-    if unknown := [name for name in flags.test_sets if name not in SETS]:
-        raise UserError(f"--test_sets: there is no set {unknown[0]}; the sets are {', '.join(SETS)}")
-    if not flags.systems or not flags.test_sets:
-        raise UserError("--systems and --test_sets each need at least one name")
+    if not flags.systems:
+        raise UserError("--systems needs at least one name")
     if min(flags.nj, flags.inference_nj, flags.num_nodes) < 1 or flags.ngpu < 0:
         raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
     if flags.ngpu > 1 or flags.num_nodes > 1:

@@ -20,7 +20,7 @@ against the human reply. `codec` is the human reply passed through the speech to
 
 def run(recipe: Recipe) -> None:
     for tag in recipe.systems:
-        for set_name in recipe.flags.test_sets:
+        for set_name in recipe.test_sets:
             recipe.require(products.scores(tag, set_name))
     write_results(recipe)
     pairs = scored(recipe)

@@ -3,6 +3,7 @@
 import logging
 
 from espnet_cot.errors import UserError
+from espnet_cot.files.markdown import table
 from espnet_cot.files.records import Record, read_versioned, write_json
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
@@ -38,17 +39,14 @@ def write_results(recipe: Recipe) -> None:
 
 
 def tables(rows: list[Record]) -> str:
-    """Markdown, padded to read in a terminal too: a table per test set, with a row per metric."""
+    """A table per test set, with a row per metric."""
     sections = []
     for set_name in dict.fromkeys(row["test_set"] for row in rows):
         own = [row for row in rows if row["test_set"] == set_name]
         cells = {(row["metric"], row["system"]): _cell(row) for row in own}
         metrics, systems = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
-        table = [["metric", *systems], *([m, *(cells.get((m, system), "") for system in systems)] for m in metrics)]
-        widths = [max(3, *map(len, column)) for column in zip(*table, strict=True)]
-        table.insert(1, ["-" * width for width in widths])
-        lines = ("| " + " | ".join(map(str.ljust, line, widths)) + " |\n" for line in table)
-        sections.append(f"## {set_name}: {own[0]['n']} exchanges\n\n{''.join(lines)}")
+        body = ([metric, *(cells.get((metric, system), "") for system in systems)] for metric in metrics)
+        sections.append(f"## {set_name}: {own[0]['n']} exchanges\n\n{table(['metric', *systems], body)}")
     return "\n".join(sections)
 
 

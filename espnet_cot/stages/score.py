@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def run(recipe: Recipe) -> None:
-    for set_name in recipe.flags.test_sets:
+    for set_name in recipe.test_sets:
         for tag in (*recipe.systems, products.CODEC):
             _listen(recipe, tag, set_name)
             _score(recipe, tag, set_name)
@@ -39,11 +39,11 @@ def _listen(recipe: Recipe, tag: str, set_name: str) -> None:
 def _hear(recipe: Recipe, speech: Path, records: Sequence[Record], folder: Path) -> None:
     from espnet_cot.compute import pick_device
     from espnet_cot.data.audio import read_wav
-    from espnet_cot.scoring.recognisers import WhisperJudge
+    from espnet_cot.recognisers.whisper import Whisper
 
     # A selected sample that is the first is heard once.
     files = list(dict.fromkeys(speech / r["shard"] / r[sample] for r in records for sample in ("first", "selected")))
-    judge = WhisperJudge(recipe.settings.score.judge, pick_device(recipe.flags.ngpu))
+    judge = Whisper(recipe.settings.score.judge, pick_device(recipe.flags.ngpu))
     heard: dict[Path, str] = {}
     for batch in in_batches(files, recipe.settings.score.batch_size, "clips"):
         heard.update(zip(batch, judge.hear([read_wav(file, judge.sample_rate) for file in batch]), strict=True))
@@ -66,22 +66,24 @@ def _score(recipe: Recipe, tag: str, set_name: str) -> None:
     )
     if not recipe.needs_doing(work):
         return
+    from espnet_cot.recognisers.whisper import spellings_of
     from espnet_cot.scoring.metrics import TextMetrics, percent_with_interval
-    from espnet_cot.scoring.recognisers import spellings_of
 
     metrics, exchanges = TextMetrics(spellings_of(settings.judge)), read_exchanges(recipe.path(data))
     outputs = {kind: {r["id"]: r for r in read_records(recipe.path(product))} for kind, product in sources.items()}
-    ratios: dict[str, list[Ratio]] = defaultdict(list)
+    # Eval2000's two halves, say, are scored apart as well as together.
+    parts: dict[tuple[str, str], list[tuple[Ratio, str]]] = defaultdict(list)
     for exchange in exchanges:
         own = {kind: records[exchange.id] for kind, records in outputs.items() if records}
+        subset = exchange.turn.custom.get("subset")
         for metric, ratio in exchange_ratios(metrics, exchange, **own).items():
-            ratios[metric].append(ratio)
-    conversations = [exchange.turn.conversation for exchange in exchanges]
+            for name in (set_name, f"{set_name}_{subset}") if subset else (set_name,):
+                parts[name, metric].append((ratio, exchange.turn.conversation))
     rows = [
-        {"system": tag, "test_set": set_name, "metric": metric}
-        | percent_with_interval(values, conversations, settings.resamples)
+        {"system": tag, "test_set": name, "metric": metric}
+        | percent_with_interval([ratio for ratio, _ in values], [call for _, call in values], settings.resamples)
         | {"n": len(values)}
-        for metric, values in ratios.items()
+        for (name, metric), values in parts.items()
     ]
     with work.building() as folder:
         write_json(folder / SCORES, {"format": FORMAT, "rows": rows})

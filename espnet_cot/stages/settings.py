@@ -1,6 +1,8 @@
 """All of a dialogue recipe's settings. Each group is defined beside the code that it configures."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from espnet_cot.config.section import Section
 from espnet_cot.corpora.settings import CorpusSettings
@@ -20,6 +22,7 @@ class PackSettings(Section):
 
 class Settings(Section):
     corpus: CorpusSettings = CorpusSettings()
+    extra_corpora: dict[Annotated[str, Field(pattern=r"^\w+$")], CorpusSettings] = {}  # ids get the name as a prefix
     turns: TurnSettings = TurnSettings()
     split: SplitSettings = SplitSettings()
     units: UnitSettings = UnitSettings()
@@ -31,3 +34,13 @@ class Settings(Section):
     select: SelectSettings = SelectSettings()
     score: ScoreSettings = ScoreSettings()
     pack: PackSettings = PackSettings()
+
+    @property
+    def corpora(self) -> dict[str, CorpusSettings]:
+        return {"": self.corpus, **self.extra_corpora}
+
+    @property
+    def sets(self) -> list[str]:
+        drawn_test = ["test"] if self.split.test_share or self.split.test_calls else []
+        whole = [corpus.whole_set for corpus in self.corpora.values() if corpus.whole_set]
+        return list(dict.fromkeys(["train", "dev", *drawn_test, *whole]))

@@ -17,7 +17,7 @@ SHOWN_REPLIES = 3
 
 
 def run(recipe: Recipe) -> None:
-    tag, set_name = next(iter(recipe.systems)), recipe.flags.test_sets[0]
+    tag, set_name = next(iter(recipe.systems)), recipe.test_sets[0]
     pairs = scored(recipe)
     if (tag, set_name) not in pairs:
         return

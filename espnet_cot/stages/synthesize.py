@@ -31,7 +31,7 @@ def run(recipe: Recipe) -> None:
         raise UserError(
             "select.model must be a CTC model, and not the judge: a judge that picks flatters its own score"
         )
-    for set_name in recipe.flags.test_sets:
+    for set_name in recipe.test_sets:
         for tag in recipe.systems:
             decoded = products.decoded(tag, set_name)
             work = recipe.work(products.speech(tag, set_name), recipe.settings.select, decoded)

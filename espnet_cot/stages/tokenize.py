@@ -7,7 +7,6 @@ from pathlib import Path
 
 from espnet_cot.config.loading import Layer, build
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
-from espnet_cot.data.settings import SETS
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.launch.shards import run_shards, shards_in
@@ -24,7 +23,7 @@ IDENTITY = "tokenizer.json"
 
 def run(recipe: Recipe) -> None:
     settings, flags = recipe.settings.units, recipe.flags
-    for set_name in SETS:
+    for set_name in recipe.sets:
         data = products.data(set_name)
         recipe.require(data)
         work = recipe.work(

@@ -4,9 +4,12 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+from safetensors.numpy import load_file
 
 import espnet_cot
 from espnet_cot.cli.main import main
+from espnet_cot.data.clips import load_clip
+from espnet_cot.speechlm.decoder import Decoder
 from tests.invented import babble
 
 
@@ -59,11 +62,19 @@ def test_transcribe_hears_silence_as_nothing(run):
     assert answers[1]["transcript"]
 
 
-def test_the_voice_prompt_reaches_the_speech(run):
-    for out, voice in {"1.wav": [], "2.wav": [], "3.wav": ["--voice", "a.wav"]}.items():
-        assert run("speak", "--text", "red train", "--out", out, *voice, "--set", "decode.samples=1")[0] == 0
-    default, again, prompted = (soundfile.read(f"{number}.wav")[0].tolist() for number in (1, 2, 3))
-    assert default == again != prompted
+def test_the_start_of_the_voice_prompt_replaces_the_default_voice(run, model, mimi, monkeypatch):
+    voices, decode = [], Decoder.decode
+
+    def watched(decoder, chain, examples):
+        voices.extend(fields["voice"].tolist() for fields in examples.values())
+        return decode(decoder, chain, examples)
+
+    monkeypatch.setattr(Decoder, "decode", watched)
+    for voice in ([], ["--voice", "a.wav"]):
+        assert run("speak", "--text", "red train", "--out", "out.wav", *voice)[0] == 0
+    [prompt] = mimi.encode([load_clip("a.wav", 24_000, 30).samples])
+    assert voices == [load_file(model / "voice.safetensors")["units"].tolist(), prompt[:4, :3].tolist()]
+    assert soundfile.info("out.wav").frames > 0
 
 
 @pytest.mark.parametrize(

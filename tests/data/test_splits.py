@@ -18,7 +18,9 @@ def test_every_set_is_filled_and_adding_calls_moves_none(names, first):
 
 
 def test_a_large_corpus_gets_its_shares():
-    sets, lent = assign_sets({f"call{n}": None for n in range(20_000)}, SplitSettings(dev_share=0.1, test_share=0.2), {})
+    sets, lent = assign_sets(
+        {f"call{n}": None for n in range(20_000)}, SplitSettings(dev_share=0.1, test_share=0.2), {}
+    )
     assert Counter(sets.values()) == pytest.approx({"train": 14_000, "dev": 2000, "test": 4000}, abs=200)
     assert not lent
 

@@ -3,7 +3,7 @@ import pytest
 
 from espnet_cot.corpora.mini_voices import RATE, Voices
 from espnet_cot.data.audio import resample
-from espnet_cot.scoring.recognisers import WhisperJudge
+from espnet_cot.recognisers.whisper import Whisper
 from espnet_cot.scoring.selection import Selector
 
 SENTENCES = ["The kitchen light is now green.", "Please close the window.", "Your train is late today."]
@@ -28,7 +28,7 @@ def test_the_judge_hears_silence_as_nothing_and_long_audio_whole(spoken):
     light, window, _ = (resample(clip, RATE, 16_000) for clip in spoken)
     gap = np.zeros(16_000 * 9, np.float32)
     long_audio = np.concatenate([light, gap, light, gap, light, gap, window])
-    silence, nothing, short, long = WhisperJudge("openai/whisper-tiny", "cpu").hear([gap, gap[:0], window, long_audio])
+    silence, nothing, short, long = Whisper("openai/whisper-tiny", "cpu").hear([gap, gap[:0], window, long_audio])
     assert (silence, nothing) == ("", "")
     assert "window" in short
     assert "kitchen" in long and "window" in long

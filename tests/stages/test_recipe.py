@@ -62,7 +62,7 @@ def test_a_changed_setting_redoes_just_what_depends_on_it(recipe):
     assert redone_by(recipe, "--set=score.resamples=11", last=12) == {"exp/cot/scores/test", "exp/codec/scores/test"}
     assert redone_by(recipe, "--set=decode.seed=1", last=10) == {"exp/cot/decode/test", "exp/cot/speech/test"}
     assert redone_by(recipe, "--set=train.max_steps=3", last=9) == {"exp/cot/model", "exp/cot/decode/test"}
-    sets = {"data/train", "data/dev", "data/test", "data/split"}
+    sets = {"data/train", "data/dev", "data/test", "data/report"}
     assert redone_by(recipe, "--set=train.max_steps=3", "--set=turns.min_words=2", last=9) == sets
 
 
@@ -215,4 +215,4 @@ def test_help_lists_the_stages_and_every_flag_that_python_takes():
     ids=lambda path: str(path.relative_to(BUNDLED)),
 )
 def test_every_shipped_conf_is_valid(conf):
-    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["cot"], ["test"])).chains
+    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["cot"], [])).chains

@@ -14,7 +14,7 @@ usage="Usage: run.sh [flags]
   --inference_config FILE   decoding, selection and scoring (conf/decode.yaml)
   --set KEY=VALUE           any setting, such as train.max_steps=100; may be repeated
   --systems NAMES           the chains to train and compare, such as 'cot direct' (cot)
-  --test_sets NAMES         the sets to decode, such as 'dev test' (test)
+  --test_sets NAMES         the sets to decode, such as 'dev test' (all but train and dev)
   --tag NAME                the folder under exp/ (the system's name)
 
 Dashes and underscores in a flag are alike. Finished work is skipped.

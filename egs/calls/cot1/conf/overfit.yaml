@@ -9,15 +9,14 @@ pretrain:
   max_steps: 0
 
 train:
-  max_steps: 100
+  max_steps: 150
   batch_rows: 400
   learning_rate: 3e-3
   backbone_rate_scale: 0.1
   weight_decay: 0
-  eval_every: 100
-  save_every: 100
+  eval_every: 150
+  save_every: 150
   keep: last
-  loss: {streams: [1, 0.25]}
 
 decode:
   reply: {temperature: 0}

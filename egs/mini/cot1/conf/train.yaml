@@ -1,5 +1,5 @@
 units:
-  streams: 32
+  streams: 32  # the head predicts the acoustic streams as one vector, so more of them cost it nothing
 
 model:
   scratch: {layers: 4, width: 128, heads: 4, feed_forward: 384}
@@ -7,20 +7,21 @@ model:
   voice_seconds: 0.56
 
 pretrain: &training
-  max_steps: 1100
+  max_steps: 1200
   mix: {asr: 1, tts: 1, text: 1}
   batch_rows: 1000
   optimizer: muon
   learning_rate: 4e-3
-  weight_decay: 1.0
-  decay_share: 0.0
-  eval_every: 500
-  save_every: 500
+  decay_share: 0  # post-training goes on at the same rate
+  eval_every: 400
+  save_every: 400
   loss: {streams: [1, 0.5], guide: 1}
+  # With less decay and noise, the model recites its training replies and speaks the wrong words for new ones.
+  weight_decay: 1
   noise: {user_codes: 0.1, reply_frames: 0.5, dropout: 0.2}
 
 train:
   <<: *training
-  max_steps: 1500
+  max_steps: 2000
   mix: {asr: 0.5, tts: 1}
-  decay_share: 1.0
+  decay_share: 1

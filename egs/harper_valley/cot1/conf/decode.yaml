@@ -1,0 +1,1 @@
+extends: conf/decode_paper.yaml

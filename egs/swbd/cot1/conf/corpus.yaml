@@ -1,0 +1,1 @@
+extends: conf/corpus_swbd.yaml

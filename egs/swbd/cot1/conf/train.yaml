@@ -1,0 +1,1 @@
+extends: conf/train_paper.yaml

@@ -1,0 +1,1 @@
+"""Parsers of transcript files. They know nothing of audio."""

@@ -1,0 +1,92 @@
+"""Transcripts for audio that has none, from Silero's voice detection and Whisper. They are marked as model-labelled."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from espnet_cot.corpora.formats.entries import LONGEST_UTTERANCE
+from espnet_cot.corpora.ledger import Audio, Ledger, Row
+from espnet_cot.corpora.settings import CorpusSettings
+from espnet_cot.data.audio import Samples, resample
+from espnet_cot.data.sources import AudioError, decode
+from espnet_cot.files.fingerprints import fingerprint, listing_digest
+from espnet_cot.files.records import Record, read_json, write_json
+from espnet_cot.progress import in_batches
+
+if TYPE_CHECKING:
+    from espnet_cot.recognisers.whisper import Whisper
+
+log = logging.getLogger(__name__)
+
+RATE = 16_000  # of both models
+ECHO = 0.15  # speech this much quieter than on the other channel is that channel's echo
+
+
+class Labeller:
+    def __init__(self, settings: CorpusSettings, cache: Path, ngpu: int = 0) -> None:
+        self._settings, self._cache, self._ngpu = settings, cache, ngpu
+
+    def rows(self, call: str, audio: Audio, side: str | None, ledger: Ledger) -> list[Row]:
+        path, model = Path(audio.source.source), self._settings.transcriber
+        if model is None:
+            ledger.problems.fault(path, "no transcript")
+            return []
+        if side is None and ledger.recording(audio).channels == 1:
+            ledger.problems.fault(path, "no transcript", "and on one channel, speakers cannot be told apart")
+            return []
+        # Kept, so that adding a call transcribes only that call.
+        kept = self._cache / f"{path.stem}.{fingerprint(listing_digest([path]), model, self._settings.pause)}.json"
+        if not kept.is_file():
+            try:
+                write_json(kept, self._transcribe(audio))
+            except AudioError as error:
+                ledger.problems.fault(path, error.reason, error.detail)
+                return []
+        rows = []
+        for segment in read_json(kept):
+            role = side or chr(ord("A") + segment["channel"])
+            where, custom = f"{path} at {segment['start']:g} s", {"role": role, "model_labelled": model}
+            rows.append(Row(where, audio, speaker=f"{call}-{role}", custom=custom, **segment))
+        if not rows:
+            ledger.problems.skip(path, "no speech")
+        return rows
+
+    def _transcribe(self, audio: Audio) -> list[Record]:
+        log.info("%s has no transcript: transcribing it with %s", audio.source.source, self._settings.transcriber)
+        samples, rate = decode(audio.source)
+        channels = resample(samples, rate, RATE).T.copy()
+        spans = [(channel, span) for channel in range(len(channels)) for span in self._speech(channels[channel])]
+        spans = [(c, span) for c, span in spans if channels[c, span].std() > ECHO * channels[:, span].std(axis=1).max()]
+        segments = []
+        for batch in in_batches(spans, 8, "utterances"):
+            for (channel, span), text in zip(
+                batch, self._whisper.hear([channels[c, span] for c, span in batch]), strict=True
+            ):
+                segments.append({"channel": channel, "start": span.start / RATE, "end": span.stop / RATE, "text": text})
+        return sorted(segments, key=lambda segment: segment["start"])
+
+    def _speech(self, samples: Samples) -> list[slice]:
+        import torch
+
+        silero, detector = self._silero
+        limits = {"min_silence_duration_ms": 1000 * self._settings.pause, "max_speech_duration_s": LONGEST_UTTERANCE}
+        found = silero.get_speech_timestamps(torch.from_numpy(samples), detector, speech_pad_ms=100, **limits)
+        return [slice(span["start"], span["end"]) for span in found]
+
+    @cached_property
+    def _silero(self) -> tuple[Any, Any]:
+        import torch
+
+        threads = torch.get_num_threads()
+        import silero_vad
+
+        torch.set_num_threads(threads)  # importing it leaves torch one thread
+        return silero_vad, silero_vad.load_silero_vad()
+
+    @cached_property
+    def _whisper(self) -> "Whisper":
+        from espnet_cot.compute import pick_device
+        from espnet_cot.recognisers.whisper import Whisper
+
+        return Whisper(str(self._settings.transcriber), pick_device(self._ngpu))

@@ -1,0 +1,27 @@
+"""A CTC model: quick on short clips, and with no language model to hide a slip."""
+
+from collections.abc import Sequence
+
+from transformers import AutoModelForCTC, AutoProcessor
+
+from espnet_cot.compute import map_clips
+from espnet_cot.data.audio import Samples, is_silent
+from espnet_cot.pretrained import load_pretrained
+
+
+class CtcRecogniser:
+    SHORTEST_SECONDS = 0.1  # shorter clips hold no word, and less than the convolutions need
+
+    def __init__(self, name: str, device: str) -> None:
+        self._model, self._device = load_pretrained(AutoModelForCTC, name).to(device), device
+        self._processor = load_pretrained(AutoProcessor, name)
+        self.sample_rate: int = self._processor.feature_extractor.sampling_rate
+
+    def hear(self, clips: Sequence[Samples]) -> list[str]:
+        return [self._processor.decode(ids) for ids in map_clips(self._best_path, clips, self._device)]
+
+    def _best_path(self, clip: Samples) -> list[int]:
+        if len(clip) < self.SHORTEST_SECONDS * self.sample_rate or is_silent(clip, self.sample_rate):
+            return []
+        inputs = self._processor(audio=clip, sampling_rate=self.sample_rate, return_tensors="pt").to(self._device)
+        return self._model(**inputs).logits[0].argmax(dim=1).tolist()

@@ -1,0 +1,135 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from espnet_cot.corpora.formats.entries import channel_numbers, seconds
+from tests.invented import put, two_sides
+
+AUDIO = two_sides([(1, 1.5, 3), (0, 62.5, 64.25)], 65)
+CLEAN = """audio,speaker,start,end,text
+mes appels/été.wav,Zoé,1.5,3,"oui, ça va"
+mes appels/été.wav,agent,62.5,64.25,très bien
+"""
+SEMICOLONS = """audio;speaker;start;end;text
+mes appels/été.wav;Zoé;1,5;3;oui, ça va
+mes appels/été.wav;agent;62,5;64,25;très bien
+"""
+EXPECTED = [("été", 1, "Zoé", 1.5, 3, "oui, ça va"), ("été", 0, "agent", 62.5, 64.25, "très bien")]
+
+
+@pytest.fixture
+def table(tmp_path, prepare):
+    put(tmp_path / "mes appels/été.wav", AUDIO)
+    return lambda content, **settings: prepare("table", put(tmp_path / "calls.csv", content), **settings)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        SEMICOLONS,
+        f"sep=;\n{SEMICOLONS}",
+        SEMICOLONS.replace(";", "\t").encode("utf-16"),
+        SEMICOLONS.replace(";", " ; "),
+        CLEAN.replace("audio,speaker,start,end,text", " Audio,SPEAKER,Start time (s),End_Time,Text"),
+        f"Calls of May,,,,\n\n{CLEAN}".replace('va"\n', 'va"\n,,,,\n\n'),
+        CLEAN.replace("62.5", "1:02.5").replace("64.25", "00:01:04.250"),
+        SEMICOLONS.replace("64,25", "00:01:04,250"),
+        unicodedata.normalize("NFD", CLEAN),
+        CLEAN.replace("/", "\\").replace("oui, ", "oui,\n"),
+        "text|end|start|notes|speaker|audio\ntrès bien|64.25|62.5||agent|./mes appels/été.wav\n"
+        "oui, ça va|3|1.5|x|Zoé|mes appels/été.wav",
+    ],
+)
+def test_a_table_as_people_save_it(table, content):
+    assert table(content).rows == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), "calls.csv:2: not UTF-8"),
+        (CLEAN.replace("start", "start_ms"), "calls.csv:1: the header has no column start"),
+        (CLEAN.replace("text", "text,Text"), "two columns are named text"),
+        (CLEAN.replace("62.5,64.25", "62,5,64,25"), "calls.csv:3: unreadable row (more cells than columns"),
+        (CLEAN.replace('va"', "va"), "calls.csv:2: unreadable row (a stray quote?"),
+        (SEMICOLONS.replace("1,5", "1.500"), "'1.500' is ambiguous"),
+        (CLEAN.replace("62.5", "nan"), "'nan' is not a time"),
+        ("", "the header has no column"),
+    ],
+)
+def test_what_is_ambiguous_names_its_cause(table, content, message):
+    prepared = table(content)
+    assert prepared.status == 1 and message in prepared.log
+
+
+def test_every_fault_is_listed_in_one_pass_and_few_are_only_dropped(table, tmp_path):
+    for name in ("cut.wav", "cut.flac", "cut.sph"):
+        path = put(tmp_path / name, AUDIO)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    put(tmp_path / "text.wav", "no audio")
+    faults = {
+        "gone.wav,a,1,2,x": "missing audio",
+        "mes appels/été.wav,Zoé,1.5,3,again": "duplicate id",
+        "mes appels/été.wav,Zoé,9,8,x": "reversed times",
+        "mes appels/été.wav,Zoé,60,66,x": "past the end of the audio",
+        **{f"cut.{suffix},a,1,2,x": "truncated audio" for suffix in ("wav", "flac", "sph")},
+        "text.wav,a,1,2,x": "unreadable audio",
+    }
+    content = CLEAN + "\n".join(faults)
+    failed, lenient = table(content), table(content, max_dropped_share=0.8)
+    assert failed.status == 1 and "8 of 10 rows" in failed.log and not any(failed.folder.iterdir())
+    for line, reason in enumerate(faults.values(), 4):
+        assert f"calls.csv:{line}: {reason}" in failed.log
+    assert lenient.rows == EXPECTED
+    assert sorted(each["reason"] for each in lenient.report["dropped"]) == sorted(faults.values())
+
+
+def test_rounding_past_the_end_is_tolerated(table):
+    assert table(CLEAN.replace("64.25", "65.04")).rows[1][4] == 65
+
+
+def test_the_optional_columns(table):
+    content = "conversation,channel,german,audio,speaker,start,end,text\n"
+    content += "7,2,ja,mes appels/été.wav,Zoé,1.5,3,<b>=oui</b> [noise]"
+    [utterance] = table(content, texts=["german"]).utterances
+    assert (utterance.conversation, utterance.channel, utterance.text, utterance.custom["german"]) == (
+        "7",
+        1,
+        "<b>=oui</b>",
+        "ja",
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "numbers"),
+    [
+        ("01", [0, 1]),
+        ("12", [0, 1]),
+        ("Ab", [0, 1]),
+        (["Right", "ch0"], [1, 0]),
+        ("2", [1]),
+        ("1", [None]),
+        (["agent", ""], [None, None]),
+    ],
+)
+def test_channel_labels(labels, numbers):
+    assert [channel_numbers(labels)[label] for label in labels] == numbers
+
+
+@given(st.integers(0, 10_000_000))
+def test_a_time_is_the_same_in_every_spelling(milliseconds):
+    value, (minutes, rest) = milliseconds / 1000, divmod(milliseconds, 60_000)
+    spellings = [
+        f"{value}",
+        f"{value:,.3f}",
+        f"{minutes}:{rest / 1000:06.3f}",
+        f"{minutes // 60:02d}:{minutes % 60:02d}:{rest / 1000:06.3f}",
+    ]
+    european = [text.translate(str.maketrans(".,", ",.")) for text in spellings]
+    assert {seconds(text) for text in (*spellings, *european)} == {value}
