@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 ROUNDING = 0.1  # seconds by which a segment may pass the end of its audio
 END_OF_FILE = math.inf
-NOISE_TAG = re.compile(r"\[[A-Za-z_-]+\]|</?[A-Z_]{3,}/?>|<(?:unk|noise|sil|spoken_noise)>")
+NOT_WORDS = re.compile(r"[\x00-\x1f\x7f\ufeff]|\[[A-Za-z_-]+\]|</?[A-Z_]{3,}/?>|<(?:unk|noise|sil|spoken_noise)>")
 
 
 class Audio(NamedTuple):
@@ -135,7 +135,7 @@ class Ledger:
 
     def _keep(self, conversation: str, recording: Recording, row: Row) -> Utterance | None:
         assert row.channel is not None  # settled
-        text = " ".join(unicodedata.normalize("NFC", NOISE_TAG.sub(" ", row.text)).split())
+        text = " ".join(unicodedata.normalize("NFC", NOT_WORDS.sub(" ", row.text)).split())
         if not text:
             self.problems.skip(row.where, "no words")
             return None

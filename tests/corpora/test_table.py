@@ -90,6 +90,10 @@ def test_every_fault_is_listed_in_one_pass_and_few_are_only_dropped(table, tmp_p
     assert sorted(each["reason"] for each in lenient.report["dropped"]) == sorted(faults.values())
 
 
+def test_a_speaker_typed_two_ways_is_one_speaker(table):
+    assert table(CLEAN + "mes appels/été.wav,Agent.,64.3,64.9,oui\0").rows[2][2:] == ("agent", 64.3, 64.9, "oui")
+
+
 def test_rounding_past_the_end_is_tolerated(table):
     assert table(CLEAN.replace("64.25", "65.04")).rows[1][4] == 65
 

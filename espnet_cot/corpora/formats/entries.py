@@ -1,6 +1,7 @@
 """What every transcript format comes down to, and the values that people type into them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -48,11 +49,23 @@ def channel_numbers(labels: Iterable[str | None]) -> dict[str | None, int | None
     }
 
 
+class Spellings:
+    """`Agent`, `agent` and `agent.` are one speaker, who keeps the first spelling."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def __call__(self, label: str) -> str:
+        return self._first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".: "), label)
+
+
 def join_words(entries: Iterable[Entry], pause: float) -> list[Entry]:
     """In order of time, with each speaker's timed words joined into utterances."""
     joined: list[Entry] = []
     latest: dict[tuple[str | None, str | None], int] = {}
-    for entry in sorted(entries, key=lambda entry: entry.start):
+    spelt = Spellings()
+    for typed in sorted(entries, key=lambda entry: entry.start):
+        entry = replace(typed, speaker=typed.speaker and spelt(typed.speaker))
         side = entry.speaker, entry.channel
         last = joined[latest[side]] if side in latest else None
         runs_on = last is not None and entry.start - last.end <= pause and entry.end - last.start <= LONGEST_UTTERANCE

@@ -79,11 +79,12 @@ def _transcripts(paths: list[Path], ledger: Ledger) -> tuple[dict[Named, list[En
         if not by_recording and any(entry["fault"] for entry in ledger.problems.dropped[known:]):
             unreadable.add(_stem(path.stem))  # to be mended, and not replaced by a model's
         for stem, entries in by_recording.items():
-            named = Named(stem, path.parent.name, len({(entry.speaker, entry.channel) for entry in entries}) == 1)
+            joined = join_words(entries, ledger.settings.pause)
+            named = Named(stem, path.parent.name, len({(entry.speaker, entry.channel) for entry in joined}) == 1)
             if named in transcripts or (not named.one_side and whole_calls.setdefault(stem, path) != path):
                 ledger.problems.fault(path, "duplicate id", f"{stem} has another transcript", len(entries))
             else:
-                transcripts[named] = join_words(entries, ledger.settings.pause)
+                transcripts[named] = joined
     return transcripts, unreadable
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from espnet_cot.corpora.formats.delimited import parse_table
-from espnet_cot.corpora.formats.entries import channel_numbers, seconds
+from espnet_cot.corpora.formats.entries import Spellings, channel_numbers, seconds
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.errors import UserError
 from espnet_cot.files.search import typed_path
@@ -26,6 +26,7 @@ def read_table(source: Path, ledger: Ledger) -> None:
     decimal_marks = {
         match[1] for time in times if not MAYBE_THOUSANDS.fullmatch(time) and (match := re.search(r"([.,])\d+$", time))
     }
+    spellings: dict[str, Spellings] = defaultdict(Spellings)
     for where, cells in table:
         try:
             if empty := [column for column in ("audio", "speaker", "conversation") if cells.get(column) == ""]:
@@ -34,8 +35,9 @@ def read_table(source: Path, ledger: Ledger) -> None:
         except ValueError as error:
             ledger.problems.fault(where, "unreadable row", error)
             continue
-        recording, speaker = audio[cells["audio"]], cells["speaker"]
+        recording = audio[cells["audio"]]
         call = cells.get("conversation", recording.name)
+        speaker = spellings[call](cells["speaker"])
         # "agent" may be another person in every call.
         custom = {"role": cells.get("role") or speaker, "voice": f"{call}/{speaker}"} | {
             name: cells[name] for name in texts
