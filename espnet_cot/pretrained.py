@@ -1,5 +1,6 @@
 """Loading from a folder or the Hugging Face Hub, with failures told in one line."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ def load_pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     with _loading(str(name)):
-        return kind.from_pretrained(name, **options)
+        return kind.from_pretrained(os.path.expanduser(name), **options)  # noqa: PTH111
 
 
 def fetch_file(name: str, file: str) -> Path:

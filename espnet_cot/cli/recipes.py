@@ -1,5 +1,6 @@
 """`init`, `prepare`, and `stage`, which the shell template calls."""
 
+import dataclasses
 import importlib
 import logging
 import re
@@ -10,13 +11,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.corpora.problems import REPORT
 from espnet_cot.corpora.settings import KINDS
+from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.records import read_json
 
 log = logging.getLogger(__name__)
 
-# Modules of espnet_cot.stages. `check` only loads the settings.
+# Modules of espnet_cot.stages.
 STAGES = (
     *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
     *("decode", "synthesize", "score", "report", "pack", "summary"),
@@ -42,7 +46,7 @@ def add_commands(commands: Any) -> None:
     stage.add_argument("--recipe_dir", type=Path, default=Path())
     for flag, default in {"corpus": "corpus", "train": "train", "inference": "decode"}.items():
         stage.add_argument(f"--{flag}_config", default=f"conf/{default}.yaml")
-    for flag, count in {"nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
+    for flag, count in {"stage": 1, "nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
         stage.add_argument(f"--{flag}", type=int, default=count)
     stage.add_argument("--systems", type=_names, default=["cot"])
     stage.add_argument("--test_sets", type=_names, default=[])
@@ -89,8 +93,14 @@ def _prepare(options: Namespace) -> None:
     settings = build(Settings, layers).corpus
     from espnet_cot.corpora.catalog import read_corpus
 
-    if options.out.resolve() == options.source.resolve() or options.out.is_file():
-        raise UserError(f"{options.out}: OUT must be a folder, and not SOURCE itself")
+    is_ours = (options.out / REPORT).is_file() and "dropped_by_reason" in read_json(options.out / REPORT)
+    in_the_way = [name for name in (RECORDINGS, SUPERVISIONS, REPORT) if (options.out / name).exists()]
+    reads_them = settings.kind == "lhotse" and options.out.resolve() in (
+        source := options.source.resolve(),
+        source.parent,
+    )
+    if in_the_way and (reads_them or not is_ours):
+        raise UserError(f"{options.out}: its {in_the_way[0]} would be overwritten; name another folder for OUT")
     read_corpus(options.source, settings, options.out / ".model_transcripts", ngpu=options.ngpu).write(options.out)
 
 
@@ -99,11 +109,9 @@ def _stage(options: Namespace) -> None:
 
     from espnet_cot.stages.recipe import Flags, Recipe
 
-    plain = ("recipe_dir", "systems", "test_sets", "tag", "nj", "inference_nj", "ngpu", "num_nodes", "cmd_backend")
+    plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
     configs = [options.corpus_config, options.train_config, options.inference_config]
     recipe = Recipe(Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain}))
-    if options.name == "check":
-        return
     (recipe.root / "exp").mkdir(exist_ok=True)
     lock = FileLock(recipe.root / "exp/.lock", timeout=0)
     try:

@@ -17,6 +17,7 @@ from espnet_cot.config.section import Section
 from espnet_cot.errors import UserError
 
 Kind = TypeVar("Kind", bound=Section)
+WHOLE = {"mix"}  # mappings that are one value, as a list is: what one leaves out is not inherited
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Layer:
 
     origin: str
     values: dict[str, Any]
+
+
+class _Step(dict[str, Any]):
+    """One part of a dotted key. It reaches into a mapping, and never replaces it."""
 
 
 def find(name: str | Path, folders: Sequence[Path]) -> Path:
@@ -56,7 +61,7 @@ def override_layer(assignment: str) -> Layer:
     # A path stays as it was typed, even with " #" or ": " in it.
     value: Any = text if "/" in text and text[0] not in "[{'\"" else _parse(text, origin)
     for part in reversed(key.strip().split(".")):
-        value = {part: value}
+        value = _Step({part: value})
     return Layer(origin, value)
 
 
@@ -91,10 +96,10 @@ def _parse(text: bytes | str, origin: str) -> Any:
         raise UserError(f"{origin}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
 
 
-def _merged(base: Any, update: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(update, dict)):
+def _merged(base: Any, update: Any, key: str = "") -> Any:
+    if not (isinstance(base, dict) and isinstance(update, dict)) or (key in WHOLE and not isinstance(update, _Step)):
         return update
-    return base | {key: _merged(base.get(key), value) for key, value in update.items()}
+    return base | {key: _merged(base.get(key), value, key) for key, value in update.items()}
 
 
 def _depth(values: Any, location: tuple[int | str, ...]) -> int:

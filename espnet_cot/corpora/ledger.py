@@ -71,7 +71,12 @@ class Ledger:
                 self.problems.fault(own[0].where, error.reason, f"{audio.source.source}: {error.detail}", len(own))
                 continue
             kept += [utterance for row in own if (utterance := self._keep(self._prefix + conversation, recording, row))]
-        self.problems.warnings += silent_sides(self._seekable, kept)
+        try:
+            self.problems.warnings += silent_sides(self._seekable, kept)
+        except AudioError as error:
+            self.problems.fault(error.source.source, error.reason, error.detail, len(kept))
+            for utterance in kept:
+                del self._utterances[utterance.id]
 
     def recording(self, audio: Audio) -> Recording:
         name, source = self._prefix + audio.name, audio.source

@@ -54,3 +54,7 @@ class CorpusSettings(Section):
     def whole_set(self) -> str | None:
         """Eval2000 is never trained on by default."""
         return self.set or ("eval2000" if self.kind == "eval2000" else None)
+
+    def for_reading(self) -> dict[str, Any]:
+        """What stage 1 depends on, but for the files themselves."""
+        return self.model_dump(exclude={"weight", "set", "source", "download"})

@@ -11,7 +11,7 @@ import soundfile
 from espnet_cot.data.audio import SILENCE
 from espnet_cot.data.manifests import Utterance
 from espnet_cot.data.recordings import Recording
-from espnet_cot.data.sources import decode
+from espnet_cot.data.sources import AudioError, decode
 from espnet_cot.files.records import Record
 
 Span = tuple[float, float]
@@ -30,9 +30,11 @@ def levels(recording: Recording, groups: Sequence[Iterable[Span]], *, seekable: 
     with soundfile.SoundFile(file) as audio:
         for index, spans in enumerate(groups):
             inside = ((max(start, 0), min(end, recording.duration)) for start, end in spans)
-            probes = [
-                _probe(audio, *span) for span in heapq.nlargest(PROBES, inside, key=lambda span: span[1] - span[0])
-            ]
+            longest = heapq.nlargest(PROBES, inside, key=lambda span: span[1] - span[0])
+            try:
+                probes = [_probe(audio, *span) for span in longest]
+            except soundfile.LibsndfileError as error:
+                raise AudioError(recording.source, "damaged audio", error.error_string) from None
             if heard := [probe.std(axis=1) for probe in probes if probe.size]:
                 result[index] = np.median(heard, axis=0)
     return result

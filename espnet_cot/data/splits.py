@@ -1,20 +1,28 @@
 """Dealing whole conversations to train, dev and test, so that adding some moves none."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 from espnet_cot.data.settings import SplitSettings
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
+
+log = logging.getLogger(__name__)
+
+DRAWN_SETS = ("train", "dev", "test")
 
 
 def assign_sets(
     own_sets: Mapping[str, str | None],
     settings: SplitSettings,
     lent: Mapping[str, str],
-    names: Sequence[str] = ("train", "dev", "test"),
+    names: Sequence[str] = DRAWN_SETS,
+    fixed: Collection[str] = (),
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Give each conversation a set: the one that conf names, else its corpus's own, else by a hash of its id.
 
+    Unless it is `fixed`, a corpus's own training data is drawn on for a set that no corpus brings.
     A small corpus may leave a set empty, which then borrows a conversation. `lent` holds the loans of earlier runs,
     and comes back with the new ones, for a loan must outlast the growth of the corpus.
     """
@@ -23,24 +31,26 @@ def assign_sets(
         raise UserError(f"split names {unknown[0]}, which is no conversation with an exchange")
     if both := sorted({*settings.dev_calls} & {*settings.test_calls}):
         raise UserError(f"split names {both[0]} for both dev and test")
-    closed = set(named.values())
-    sets = {}
-    for conversation, own in own_sets.items():
+    open_sets, brought = set(names) - set(named.values()), set(own_sets.values())
+    free = [c for c, own in own_sets.items() if own in (None, "train") and c not in named and c not in fixed]
+    sets = {conversation: named.get(conversation) or own or "train" for conversation, own in own_sets.items()}
+    for conversation in free:
         drawn = lent.get(conversation) or _drawn_set(conversation, settings)
-        sets[conversation] = (
-            named.get(conversation) or own or ("train" if drawn in closed or drawn not in names else drawn)
-        )
+        if drawn in open_sets and not (own_sets[conversation] and drawn in brought):
+            sets[conversation] = drawn
     lent = dict(lent)
     for empty in (name for name in names if name not in sets.values()):
-        sizes = {name: [*sets.values()].count(name) for name in names}
-        spare = [c for c, own in own_sets.items() if own is None and c not in named and sizes.get(sets[c], 0) > 1]
-        if not spare:
+        if empty not in DRAWN_SETS:
+            raise UserError(f"the corpus of the set {empty} gives no exchange under the `turns` settings")
+        sizes = Counter(sets.values())
+        if not (spare := [conversation for conversation in free if sizes[sets[conversation]] > 1]):
             raise UserError(
-                f"no conversation is left for the {empty} set: {len(sets)} have an exchange, "
-                f"and {', '.join(names)} need one each"
+                f"no conversation is left for the {empty} set: {len(free)} have an exchange and no set of their own, "
+                "and train, dev and test need one each; add calls, or set split.test_share=0"
             )
         chosen = min(spare, key=lambda conversation: (sets[conversation] != "train", _draw(conversation)))
         sets[chosen] = lent[chosen] = empty
+        log.info("No conversation fell to %s, which takes %s", empty, chosen)
     return sets, lent
 
 

@@ -94,7 +94,8 @@ def _restore_enclosed(runs: list[Run], minor: list[Utterance]) -> None:
 def _why_unpaired(before: Run, after: Run, settings: TurnSettings) -> str | None:
     if _too_far_apart(before[-1], after[0], settings) or before[0].speaker == after[0].speaker:
         return "no adjacent turn"
-    if settings.reply_roles is not None and after[0].custom.get("role") not in settings.reply_roles:
+    role = str(after[0].custom.get("role")).casefold()
+    if settings.reply_roles is not None and role not in map(str.casefold, settings.reply_roles):
         return "role may not reply"
     return None
 

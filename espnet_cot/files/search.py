@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +24,9 @@ def files_below(root: Path) -> list[Path]:
             continue
         seen.add(real)
         files += [Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))]
+    for path in files:
+        if re.search("[\ud800-\udfff]", str(path)):
+            raise UserError(f"{str(path)!a}: its name is not UTF-8; rename it")
     return files
 
 

@@ -1,5 +1,7 @@
 """Which models listen to the generated speech."""
 
+from typing import Any
+
 from pydantic import PositiveInt
 
 from espnet_cot.config.section import Section
@@ -13,3 +15,6 @@ class ScoreSettings(Section):
     judge: str = "openai/whisper-large-v3"
     batch_size: PositiveInt = 8
     resamples: PositiveInt = 1000
+
+    def for_figures(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"batch_size"})

@@ -1,6 +1,6 @@
 """Settings of the SpeechLM: its shape, its objective and its decoding."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -88,3 +88,6 @@ class DecodeSettings(Section):
     cleanup: CleanupSettings = CleanupSettings()
     seed: NonNegativeInt = 0
     batch_size: PositiveInt = 16
+
+    def for_outputs(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"batch_size"})

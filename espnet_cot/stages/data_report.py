@@ -18,6 +18,7 @@ from espnet_cot.stages.recipe import Recipe
 log = logging.getLogger(__name__)
 
 Dropped = list[tuple[str, str]]  # id and reason
+NO_SET = "no set"
 PICTURE = "turn_lengths.png"
 SHOWN_WARNINGS = 100
 
@@ -39,6 +40,9 @@ def write_report(
         if name not in ("train", "dev")
         for warning in _test_set_warnings(name, summaries[name], reasons.get(name, {}))
     ]
+    if reasons.get(NO_SET):
+        detail = listed([reason for _, reason in dropped[NO_SET]])
+        own_warnings.append({"where": NO_SET, "reason": "some conversations give no exchange", "detail": detail})
     warnings = [*own_warnings, *(warning for report in reports.values() for warning in report["warnings"])]
     content = {"sets": summaries, "dropped_by_reason": reasons, "warnings": warnings, **split}
     write_json(

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def run(recipe: Recipe) -> None:
     flags = recipe.flags
-    settings = {"decode": recipe.settings.decode.model_dump(exclude={"batch_size"}), "test": recipe.settings.test}
+    settings = {"decode": recipe.settings.decode.for_outputs(), "test": recipe.settings.test}
     for tag in recipe.systems:
         model = products.model(tag)
         for set_name in recipe.test_sets:

@@ -22,7 +22,7 @@ from espnet_cot.data.turns import build_exchanges
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.stages import products
-from espnet_cot.stages.data_report import Dropped, listed, write_report
+from espnet_cot.stages.data_report import NO_SET, Dropped, listed, write_report
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.restoring import restored
 
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Conversation:
     own_set: str | None
+    fixed: bool  # conf sends its whole corpus there
     exchanges: list[Exchange]
     dropped: Dropped
 
@@ -54,11 +55,12 @@ def run(recipe: Recipe) -> None:
     if not own_sets:
         why = listed([reason for each in conversations.values() for _, reason in each.dropped])
         raise UserError(f"the corpus gives no exchange under the `turns` settings; utterances left out: {why}")
-    assigned, lent = assign_sets(own_sets, recipe.settings.split, _earlier_loans(report.folder), recipe.sets)
+    fixed = {name for name, each in conversations.items() if each.fixed}
+    assigned, lent = assign_sets(own_sets, recipe.settings.split, _earlier_loans(report.folder), recipe.sets, fixed)
     sets: dict[str, list[Exchange]] = {name: [] for name in recipe.sets}
     dropped: dict[str, Dropped] = {}
     for name, each in conversations.items():
-        set_name = assigned.get(name) or each.own_set or "no set"
+        set_name = assigned.get(name) or each.own_set or NO_SET
         dropped.setdefault(set_name, []).extend(each.dropped)
         if set_name in sets:
             sets[set_name] += each.exchanges
@@ -91,7 +93,23 @@ def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -
         dropped += [
             (utterance.id, "audio not decoded") for utterance in utterances if utterance.recording not in recordings
         ]
-        yield name, Conversation(whole_set or utterances[0].custom.get("set"), built.exchanges, dropped)
+        yield name, Conversation(whole_set or _own_set(utterances), whole_set is not None, built.exchanges, dropped)
+
+
+def _own_set(conversation: list[Utterance]) -> str | None:
+    """A conversation that its corpus puts in two sets is kept whole, and out of training."""
+    named = sorted(
+        {each.custom["set"] for each in conversation if "set" in each.custom},
+        key=lambda n: (n == "train", n == "dev", n),
+    )
+    if len(named) > 1:
+        log.warning(
+            "Warning: %s is in the sets %s; all of it goes to %s",
+            conversation[0].conversation,
+            " and ".join(named),
+            named[0],
+        )
+    return named[0] if named else None
 
 
 def _labelled(utterance: Utterance, corpus: str) -> Utterance:

@@ -14,7 +14,6 @@ from espnet_cot.stages import index, products
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.starting_point import starting_point
 from espnet_cot.stages.tokenize import identity_of
-from espnet_cot.training.settings import BOOKKEEPING
 
 if TYPE_CHECKING:
     from espnet_cot.speechlm.folder import Bundle
@@ -49,7 +48,7 @@ class Phase:
         settings = {
             "model": model,
             "starting_point": starting_point(model),
-            "phase": self.settings.model_dump(exclude=BOOKKEEPING),
+            "phase": self.settings.for_weights(),
             "corpus_weights": {
                 name: corpus.weight for name, corpus in recipe.settings.corpora.items() if corpus.weight != 1
             },

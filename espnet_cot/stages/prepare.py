@@ -62,9 +62,9 @@ def _read(recipe: Recipe, name: str, source: Path) -> None:
 
     def work(audio_files: list[str]) -> Work:
         """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
-        read_with = settings.model_dump(exclude={"weight", "set", "source", "download"})
         return recipe.work(
-            product, {"corpus": read_with, "files": own_files, "audio": listing_digest(map(Path, audio_files))}
+            product,
+            {"corpus": settings.for_reading(), "files": own_files, "audio": listing_digest(map(Path, audio_files))},
         )
 
     earlier = recipe.path(product) / AUDIO_FILES

@@ -11,6 +11,7 @@ from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Workspace
 from espnet_cot.speechlm.chain import Chain
+from espnet_cot.stages import products
 from espnet_cot.stages.products import CODEC
 from espnet_cot.stages.settings import Settings
 
@@ -30,6 +31,7 @@ class Flags:
     systems: list[str]
     test_sets: list[str]  # none: every set but train and dev
     tag: str | None = None
+    stage: int = 1  # the first of this run
     nj: int = 1
     inference_nj: int = 1
     ngpu: int = 0
@@ -53,6 +55,9 @@ class Recipe(Workspace):
             raise UserError(f"--test_sets: there is no set {unknown[0]}; the sets are {', '.join(self.sets)}")
         if taken := [name for name in self.sets if RESERVED_SETS.fullmatch(name)]:
             raise UserError(f"a set cannot be named {taken[0]}, for stages keep other things in data/{taken[0]}")
+        init = self.settings.model.init
+        if init and Path(init).expanduser().resolve() in [self.path(products.model(tag)) for tag in self.systems]:
+            raise UserError(f"model.init is {init}, which this run would replace; give the new model a --tag")
         self.pretrain_mix = {name: weight for name, weight in self.settings.pretrain.mix.items() if weight}
         if self.settings.model.init or not self.settings.pretrain.max_steps:
             self.pretrain_mix = {}

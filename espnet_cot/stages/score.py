@@ -61,9 +61,7 @@ def _score(recipe: Recipe, tag: str, set_name: str) -> None:
     if tag != products.CODEC:
         sources["decoded"] = products.decoded(tag, set_name)
     settings, data = recipe.settings.score, products.data(set_name)
-    work = recipe.work(
-        products.scores(tag, set_name), settings.model_dump(exclude={"batch_size"}), data, *sources.values()
-    )
+    work = recipe.work(products.scores(tag, set_name), {"score": settings.for_figures()}, data, *sources.values())
     if not recipe.needs_doing(work):
         return
     from espnet_cot.recognisers.whisper import spellings_of

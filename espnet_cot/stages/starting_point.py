@@ -10,8 +10,8 @@ from espnet_cot.speechlm.settings import HeadSettings, ModelSettings
 def starting_point(model: ModelSettings) -> dict[str, str | None]:
     """For keys: a name stands for itself, and a folder also for its files, which may have been trained again."""
     name = model.init or model.backbone
-    is_folder = name is not None and Path(name).is_dir()
-    return {"from": name, "files": listing_digest(sorted(Path(str(name)).glob("*.safetensors"))) if is_folder else None}
+    weights = sorted(Path(name).expanduser().glob("*.safetensors")) if name else []
+    return {"from": name, "files": listing_digest(weights)}
 
 
 def head_of(model: ModelSettings) -> HeadSettings:

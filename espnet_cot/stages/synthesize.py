@@ -34,7 +34,7 @@ def run(recipe: Recipe) -> None:
     for set_name in recipe.test_sets:
         for tag in recipe.systems:
             decoded = products.decoded(tag, set_name)
-            work = recipe.work(products.speech(tag, set_name), recipe.settings.select, decoded)
+            work = recipe.work(products.speech(tag, set_name), {"select": recipe.settings.select}, decoded)
             if recipe.needs_doing(work):
                 candidates = [
                     Candidates(

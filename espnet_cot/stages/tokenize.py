@@ -8,7 +8,9 @@ from pathlib import Path
 from espnet_cot.config.loading import Layer, build
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
 from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_versioned, write_json
+from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import run_shards, shards_in
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
@@ -32,13 +34,11 @@ def run(recipe: Recipe) -> None:
         if recipe.needs_doing(work):
             turns = list(read_utterances(recipe.path(data)))
             with work.in_place():
-                run_shards(
-                    work,
-                    functools.partial(_tokenize, recipe.path(data), settings, flags.ngpu),
-                    turns,
-                    flags.nj,
-                    flags.ngpu,
-                )
+                # Shards depend on the stretches of audio alone, so mending a transcript tokenizes nothing.
+                spans = [(turn.id, turn.recording, turn.channel, turn.start, turn.end) for turn in turns]
+                shards = Work(work.folder, fingerprint(work.settings, spans))
+                body = functools.partial(_tokenize, recipe.path(data), settings, flags.ngpu)
+                run_shards(shards, body, turns, flags.nj, flags.ngpu)
 
 
 def identity_of(recipe: Recipe, set_name: str) -> TokenizerIdentity:

@@ -1,6 +1,6 @@
 """Settings of the training loop."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -24,6 +24,6 @@ class LoopSettings(Section):
     save_every: PositiveInt = 200
     log_every: PositiveInt = 20
 
-
-# These do not change the weights, so a run resumes whatever their values.
-BOOKKEEPING = {"save_every", "log_every"}
+    def for_weights(self) -> dict[str, Any]:
+        """What the weights depend on: a run resumes whatever the rest is."""
+        return self.model_dump(exclude={"save_every", "log_every"})

@@ -53,3 +53,8 @@ def test_a_fault_is_one_line_that_names_its_place(tmp_path, text, overrides, mes
     with pytest.raises(UserError, match=message) as error:
         load(tmp_path, text, *overrides)
     assert "\n" not in str(error.value)
+
+
+def test_a_mix_is_replaced_whole_but_a_dotted_key_reaches_into_it(tmp_path):
+    assert load(tmp_path, "pretrain: {mix: {asr: 1}}", "pretrain.mix.tts=2").pretrain.mix == {"asr": 1, "tts": 2}
+    assert load(tmp_path, "", "pretrain.mix={}").pretrain.mix == {}

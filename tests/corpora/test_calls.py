@@ -54,6 +54,18 @@ LAYOUTS = {
     "one transcript, a file per side": {**SIDE_FILES, "c_1.json": json.dumps(segments(SAID))},
     "everything per side": {**SIDE_FILES, **{f"c_1-{role}.TextGrid": grid(role) for role in SAID}},
     "transcripts per side": {"c_1.wav": STEREO, **{f"c_1_{role}.TextGrid": grid(role) for role in SAID}},
+    "a folder per call": {
+        **{f"c_1/{role}.wav": STEREO[:, index] for index, role in enumerate(SAID)},
+        **{f"c_1/{role}.TextGrid": grid(role) for role in SAID},
+    },
+    "a folder per call, one transcript": {
+        **{f"c_1/{role}.wav": STEREO[:, index] for index, role in enumerate(SAID)},
+        "c_1/c_1.json": json.dumps({"utterances": segments(SAID)}),
+    },
+    "utterance and word tiers": {
+        "c_1.wav": STEREO,
+        "c_1.TextGrid": grid("agent", "agent", "caller").replace('"agent"', '"agent - words"', 1),
+    },
     "a folder per side": {
         f"{role}/c_1.{suffix}": content
         for index, role in enumerate(SAID)
@@ -77,6 +89,29 @@ def test_every_layout_gives_the_same_call(tmp_path, prepare, files):
     assert first.speaker != second.speaker
     assert (first.channel, second.channel) == ((0, 1) if first.recording == second.recording else (0, 0))
     assert prepared.report["warnings"] == []
+
+
+def test_folders_per_call_with_the_same_file_names_stay_apart(tmp_path, prepare):
+    for call in ("c_1", "c_2"):
+        for name, content in LAYOUTS["a folder per call"].items():
+            put(tmp_path / name.replace("c_1", call), content)
+    found = [(u.conversation, u.recording) for u in prepare("calls", tmp_path).utterances]
+    assert found == [(call, f"{role}-{call}") for call in ("c_1", "c_2") for role in SAID]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("c.json", json.dumps(segments(["agent", None])), "entry 2: no speaker"),
+        ("c.srt", "1", "c.srt: unread format"),
+        ("caf\udce9.json", "[]", "its name is not UTF-8"),
+    ],
+)
+def test_what_cannot_be_told_is_not_guessed(tmp_path, prepare, name, content, message):
+    put(tmp_path / "c.wav", STEREO)
+    put(tmp_path / name, content)
+    prepared = prepare("calls", tmp_path)
+    assert prepared.status == 1 and message in prepared.log
 
 
 def test_named_speakers_get_the_channel_where_they_are_heard(tmp_path, prepare):

@@ -16,7 +16,8 @@ SEMICOLONS = """audio;speaker;start;end;text
 mes appels/été.wav;Zoé;1,5;3;oui, ça va
 mes appels/été.wav;agent;62,5;64,25;très bien
 """
-EXPECTED = [("été", 1, "Zoé", 1.5, 3, "oui, ça va"), ("été", 0, "agent", 62.5, 64.25, "très bien")]
+CALL = "mes appels/été"
+EXPECTED = [(CALL, 1, "Zoé", 1.5, 3, "oui, ça va"), (CALL, 0, "agent", 62.5, 64.25, "très bien")]
 
 
 @pytest.fixture
@@ -57,7 +58,8 @@ def test_a_table_as_people_save_it(table, content):
         (CLEAN.replace("start", "start_ms"), "calls.csv:1: the header has no column start"),
         (CLEAN.replace("text", "text,Text"), "two columns are named text"),
         (CLEAN.replace("62.5,64.25", "62,5,64,25"), "calls.csv:3: unreadable row (more cells than columns"),
-        (CLEAN.replace('va"', "va"), "calls.csv:2: unreadable row (a stray quote?"),
+        (CLEAN.replace('va"', "va"), "calls.csv:2: unreadable row (more cells than columns"),
+        (CLEAN.replace(",très bien", ""), "calls.csv:3: unreadable row (it ends before its text"),
         (SEMICOLONS.replace("1,5", "1.500"), "'1.500' is ambiguous"),
         (CLEAN.replace("62.5", "nan"), "'nan' is not a time"),
         ("", "the header has no column"),
@@ -92,6 +94,27 @@ def test_every_fault_is_listed_in_one_pass_and_few_are_only_dropped(table, tmp_p
 
 def test_a_speaker_typed_two_ways_is_one_speaker(table):
     assert table(CLEAN + "mes appels/été.wav,Agent.,64.3,64.9,oui\0").rows[2][2:] == ("agent", 64.3, 64.9, "oui")
+
+
+@pytest.mark.parametrize("texts", [('"oui', 'a 5"'), ('"Gold" it is', "yes"), ("a", '"b')])
+def test_stray_quotes_stay_text_and_swallow_no_row(table, texts):
+    content = SEMICOLONS.replace("oui, ça va", texts[0]).replace("très bien", texts[1])
+    assert tuple(row[5] for row in table(content).rows) == texts
+
+
+def test_prepare_never_overwrites_manifests_that_it_did_not_write(table, prepare, tmp_path):
+    put(tmp_path / "own/supervisions.jsonl.gz", "mine")
+    folder = table(CLEAN).folder
+    assert prepare("table", tmp_path / "calls.csv", folder).status == 0
+    assert "would be overwritten" in prepare("table", tmp_path / "calls.csv", tmp_path / "own").log
+    assert "would be overwritten" in prepare("lhotse", folder, folder).log
+
+
+def test_audio_damaged_in_the_middle_is_a_fault(table, tmp_path):
+    path = put(tmp_path / "bad.flac", two_sides([(0, 0, 60)], 60))
+    sound = path.read_bytes()
+    path.write_bytes(sound[: len(sound) // 4] + bytes(len(sound) // 2) + sound[len(sound) * 3 // 4 :])
+    assert "audio (" in table(CLEAN + "bad.flac,a,29,31,x").log
 
 
 def test_rounding_past_the_end_is_tolerated(table):

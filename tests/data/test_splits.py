@@ -42,3 +42,16 @@ def test_a_corpus_keeps_its_own_split():
 def test_an_impossible_split_is_refused(names, settings, message):
     with pytest.raises(UserError, match=message):
         assign_sets(dict.fromkeys(names), settings, {})
+
+
+def test_a_named_set_never_borrows_from_another_corpus():
+    with pytest.raises(UserError, match="set office gives no exchange"):
+        assign_sets(dict.fromkeys("abcdef"), SplitSettings(), {}, ["train", "dev", "office"])
+
+
+def test_a_set_that_a_corpus_lacks_is_drawn_from_its_training_data_unless_conf_fixes_that():
+    own = {f"call{n}": "train" for n in range(200)} | {"held": "test"}
+    fixed = {f"call{n}" for n in range(100)}
+    sets, _ = assign_sets(own, SplitSettings(), {}, fixed=fixed)
+    assert [name for name in sets if sets[name] == "test"] == ["held"]
+    assert "dev" in sets.values() and {sets[name] for name in fixed} == {"train"}

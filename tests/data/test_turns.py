@@ -53,7 +53,7 @@ def test_one_overlong_utterance_costs_its_own_exchanges_and_not_the_call():
 
 def test_only_the_named_roles_reply():
     said = [utterance("AB"[index % 2], index, index + 1) for index in range(4)]
-    built = build_exchanges(said, TurnSettings(reply_roles=["B"]))
+    built = build_exchanges(said, TurnSettings(reply_roles=["b"]))
     assert spans(built) == [((0, 1), (1, 2)), ((2, 3), (3, 4))]
 
 

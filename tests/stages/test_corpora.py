@@ -93,7 +93,9 @@ def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thi
     assert (calls / "data/report/turn_lengths.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_audio_that_cannot_be_sought_is_decoded_once_and_not_once_per_turn(calls, tmp_path, monkeypatch):
+def test_audio_that_cannot_be_sought_is_decoded_once_and_a_mended_transcript_redoes_no_audio(
+    calls, tmp_path, monkeypatch
+):
     (tmp_path / "calls/audio/call0.wav").unlink()
     put(tmp_path / "calls/audio/call0.ogg", AUDIO)
     assert run_stages(calls, last=1) == 0
@@ -101,6 +103,12 @@ def test_audio_that_cannot_be_sought_is_decoded_once_and_not_once_per_turn(calls
     monkeypatch.setattr(sources, "decode", lambda source: decoded.append(source) or decode(source))
     assert run_stages(calls, "--set=model.backbone=null", first=2, last=5) == 0
     assert len(decoded) == 1
+    units = next(calls.glob("dump/units/train/*/units.u16")).stat().st_mtime_ns
+    for path in (tmp_path / "calls/text").iterdir():
+        path.write_text(path.read_text().replace("red", "read"))
+    monkeypatch.setattr(sources, "write_seekable", None)
+    assert run_stages(calls, "--set=model.backbone=null", last=5) == 0
+    assert next(calls.glob("dump/units/train/*/units.u16")).stat().st_mtime_ns == units
 
 
 def test_audio_that_a_table_names_elsewhere_is_watched(tmp_path):
@@ -141,3 +149,15 @@ def test_harper_valley_is_downloaded_once_and_never_by_half(tmp_path, monkeypatc
     assert statuses == (1, 0) and "download failed" in capsys.readouterr().err
     assert len(list((recipe / "data/downloads").iterdir())) == 1
     assert run_stages(recipe, whole, last=1) == 0
+
+
+def test_stage_2_runs_commands_only_if_they_are_still_allowed(tmp_path, capsys):
+    recipe = init("calls/cot1", tmp_path)
+    files = {"wav.scp": f"c cat {put(tmp_path / 'c.wav', AUDIO[:, 0])} |", "text": "c hello", "utt2spk": "c ann"}
+    for name, text in files.items():
+        put(tmp_path / "kaldi" / name, text)
+    put(recipe / "conf/corpus.yaml", f"corpus: {{kind: kaldi, source: {tmp_path}/kaldi}}")
+    assert run_stages(recipe, "--set=corpus.allow_commands=true", last=1) == 0
+    assert run_stages(recipe, first=2, last=2) == 1 and "allow_commands" in capsys.readouterr().err
+    assert run_stages(recipe, "--set=corpus.allow_commands=true", first=2, last=2) == 0
+    assert len(list(recipe.glob("dump/audio/audio/*.flac"))) == 1

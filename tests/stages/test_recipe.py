@@ -66,6 +66,17 @@ def test_a_changed_setting_redoes_just_what_depends_on_it(recipe):
     assert redone_by(recipe, "--set=train.max_steps=3", "--set=turns.min_words=2", last=9) == sets
 
 
+def test_a_setting_of_a_stage_that_is_not_run_is_pointed_out(finished_run):
+    assert "Note" not in run_sh(finished_run[0], "--stage=13").stderr
+    run = run_sh(finished_run[0], "--stage=13", "--set=train.max_steps=5", "--set=decode.samples=3")
+    assert "exp/cot/model was made with another max_steps" in run.stderr and "run from stage 9" in run.stderr
+
+
+def test_a_model_cannot_start_from_the_folder_that_it_would_replace(recipe, capsys):
+    assert run_stages(recipe, f"--set=model.init={recipe}/exp/cot/model") == 1
+    assert "--tag" in capsys.readouterr().err
+
+
 def test_other_training_settings_lose_no_model(recipe, capsys):
     weights = (recipe / "exp/cot/model/model.safetensors").read_bytes()
     assert run_stages(recipe, "--set=train.max_steps=3", first=8, last=8) == 0

@@ -62,7 +62,7 @@ for site_file in path.sh cmd.sh db.sh; do
     # shellcheck source=/dev/null
     . "$recipe/$site_file"
 done
-flags+=("--cmd_backend=${cmd_backend:-local}")
+flags+=("--stage=$first_stage" "--cmd_backend=${cmd_backend:-local}")
 
 if [ -z "${ESPNET_COT_ENV:-}" ]; then
     make_env=$(dirname "$0")/../../../utils/make_env.sh

@@ -1,7 +1,6 @@
 """CSV and TSV as spreadsheets save them: the header is found, and with it the delimiter."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from espnet_cot.files.search import read_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # lines
+LONGEST_CELL = 100  # lines
 
 
 def parse_table(
@@ -26,24 +26,37 @@ def parse_table(
     wanted = {name: header.index(_plain(name)) for name in (*required, *optional) if _plain(name) in header}
     if twice := [name for name in wanted if header.count(_plain(name)) > 1]:
         raise UserError(f"{path}:{header_line}: two columns are named {twice[0]}")
-    body = "".join(text.split("\n", header_line)[header_line:])
-    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        lines_before = reader.line_num
-        where = f"{path}:{header_line + lines_before + 1}"
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error as error:
-            problems.fault(where, "unreadable row", f"a stray quote? {error}", reader.line_num - lines_before)
-            continue
-        if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])) or [*map(_plain, cells)] == header:
+    for number, cells in _records(text.split("\n"), header_line, delimiter, len(header)):
+        where = f"{path}:{number}"
+        if (
+            not any(cells)
+            or (cells[0].startswith("#") and not any(cells[1:]))
+            or all(map(str.__eq__, map(_plain, cells), header))
+        ):
             continue
         if any(cells[len(header) :]):
             problems.fault(where, "unreadable row", f"more cells than columns; put a cell with {delimiter!r} in quotes")
-            continue
-        yield where, {name: "".join(cells[index : index + 1]) for name, index in wanted.items()}
+        elif short := [name for name in required if wanted[name] >= len(cells)]:
+            problems.fault(where, "unreadable row", f"it ends before its {short[0]}")
+        else:
+            yield where, {name: "".join(cells[index : index + 1]) for name, index in wanted.items()}
+
+
+def _records(lines: list[str], first: int, delimiter: str, columns: int) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and cells. A quote that breaks the rules, or would swallow later rows, is just a character."""
+    while first < len(lines):
+        rest = (f"{lines[index]}\n" for index in range(first, min(first + LONGEST_CELL, len(lines))))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            cells, used = next(reader), reader.line_num
+        except csv.Error:
+            cells, used = [], 0
+        if not used or (
+            used > 1 and all(line.count(delimiter) >= columns - 1 for line in lines[first : first + used] if line)
+        ):
+            cells, used = lines[first].split(delimiter), 1
+        yield first + 1, [cell.strip() for cell in cells]
+        first += used
 
 
 def _plain(name: str) -> str:

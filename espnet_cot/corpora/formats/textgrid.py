@@ -11,7 +11,9 @@ from espnet_cot.corpora.problems import Problems
 from espnet_cot.errors import UserError
 from espnet_cot.files.search import read_text
 
-TIER_NAME = re.compile(r"(.*?)(?:(?:^|[\s_-]+)(word|phone)s?)?", re.IGNORECASE | re.DOTALL)  # as aligners name them
+TIER_NAME = re.compile(
+    r"(.*?)(?:(?:^|[\s_-]+)(word|phone|utterance|sentence)s?)?", re.IGNORECASE | re.DOTALL
+)  # as aligners name them
 
 
 def parse_textgrid(path: Path, problems: Problems) -> list[Entry]:
@@ -24,23 +26,28 @@ def parse_textgrid(path: Path, problems: Problems) -> list[Entry]:
             raise UserError(
                 f"{path}: not a TextGrid that Praat would write ({' '.join(str(error).split())[:200]})"
             ) from None
+    tiers = [(tier, *_speaker_and_level(tier.name)) for tier in grid.tiers if tier.entries]
+    whole = {
+        speaker
+        for tier, speaker, level in tiers
+        if level not in ("word", "phone") and isinstance(tier, textgrid.IntervalTier)
+    }
     entries = []
-    for tier in grid.tiers:
-        name = TIER_NAME.fullmatch(tier.name.strip())
-        assert name is not None  # every part is optional
-        level = (name[2] or "").lower()
+    for tier, speaker, level in tiers:
+        where = f"{path}: tier {tier.name}"
         if level == "phone" or not isinstance(tier, textgrid.IntervalTier):
-            problems.skip(f"{path}: tier {tier.name}", "a tier of phones or points")
-            continue
-        for start, end, label in tier.entries:
-            entries.append(
-                Entry(
-                    f"{path}: tier {tier.name} at {start:g} s",
-                    name[1] or None,
-                    start,
-                    end,
-                    label,
-                    is_word=level == "word",
-                )
-            )
+            problems.skip(where, "a tier of phones or points")
+        elif level == "word" and (speaker in whole or (speaker is None and whole)):
+            problems.skip(where, "the words of another tier")
+        else:
+            entries += [
+                Entry(f"{where} at {start:g} s", speaker, start, end, label, is_word=level == "word")
+                for start, end, label in tier.entries
+            ]
     return entries
+
+
+def _speaker_and_level(tier: str) -> tuple[str | None, str]:
+    name = TIER_NAME.fullmatch(tier.strip())
+    assert name is not None  # every part is optional
+    return name[1] or None, (name[2] or "").lower()

@@ -1,4 +1,4 @@
-"""JSON: a list of timed words or segments, bare or under `segments` or `words`."""
+"""JSON: a list of timed words or segments, bare or under a key such as `segments` or `words`."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ def parse_json(path: Path, problems: Problems) -> list[Entry]:
     items = read_json(path)
     if isinstance(items, dict):
         lists = _by_plain_key(items)
-        items = lists.get("segments", lists.get("words"))
+        items = lists.get("segments", lists.get("words", next(filter(_is_timed, lists.values()), None)))
         if items is None and not lists.keys() & {"start", "word", "text"}:
             problems.skip(path, "not a transcript")  # such as a call's metadata
             return []
@@ -27,6 +27,12 @@ def parse_json(path: Path, problems: Problems) -> list[Entry]:
         except ValueError as error:
             problems.fault(where, "unreadable row", error)
     return entries
+
+
+def _is_timed(value: Any) -> bool:
+    return isinstance(value, list) and any(
+        isinstance(item, dict) and "start" in str(item.keys()).lower() for item in value
+    )
 
 
 def _by_plain_key(item: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """One CSV or TSV file, with a row per utterance and paths relative to it."""
 
+import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from espnet_cot.corpora.formats.delimited import parse_table
@@ -58,10 +59,7 @@ def _time(typed: str, decimal_marks: set[str]) -> float:
 
 
 def _audio(cells: set[str], folder: Path) -> dict[str, Audio]:
-    """A recording is named after its file or, where two files share a name, after its path."""
+    """A recording is named after its path from the table, so that no other row can change its name."""
     paths = {cell: typed_path(cell, [folder]) for cell in cells}
-    stems = Counter(path.stem for path in set(paths.values()))
-    names = {
-        path: path.stem if stems[path.stem] == 1 else str(path).removeprefix(f"{folder}/") for path in paths.values()
-    }
-    return {cell: Audio.file(names[path], path) for cell, path in paths.items()}
+    names = {cell: os.path.splitext(os.path.relpath(path, folder))[0] for cell, path in paths.items()}  # noqa: PTH122
+    return {cell: Audio.file(names[cell], path) for cell, path in paths.items()}

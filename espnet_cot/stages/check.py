@@ -1,0 +1,31 @@
+"""Before the first stage of a run: say which settings will not take effect, because their stage is not run."""
+
+import logging
+
+from espnet_cot.files.stamps import read_stamp
+from espnet_cot.stages import products
+from espnet_cot.stages.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+
+def run(recipe: Recipe) -> None:
+    settings = recipe.settings
+    wanted = {products.corpus(name): {"corpus": corpus.for_reading()} for name, corpus in settings.corpora.items()}
+    wanted[products.DATA_REPORT] = {"turns": settings.turns.model_dump(), "split": settings.split.model_dump()}
+    if recipe.pretrain_mix:
+        wanted[products.PRETRAINED] = {"phase": settings.pretrain.for_weights()}
+    for tag in recipe.systems:
+        wanted[products.model(tag)] = {"model": settings.model.model_dump(), "phase": settings.train.for_weights()}
+        for set_name in recipe.test_sets:
+            wanted[products.decoded(tag, set_name)] = {"decode": settings.decode.for_outputs()}
+            wanted[products.speech(tag, set_name)] = {"select": settings.select.model_dump()}
+            wanted[products.scores(tag, set_name)] = {"score": settings.score.for_figures()}
+    for product, groups in wanted.items():
+        if product.stage < recipe.flags.stage and (stamp := read_stamp(recipe.path(product))):
+            used = {group: stamp.settings.get(group, values) for group, values in groups.items()}
+            if changed := [
+                key for group in groups for key, value in groups[group].items() if used[group].get(key) != value
+            ]:
+                message = "Note: %s was made with another %s, and is used as it is; to apply yours, run from stage %d"
+                log.warning(message, product.name, ", ".join(changed), product.stage)

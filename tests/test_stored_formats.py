@@ -1,0 +1,43 @@
+"""What a release stored must open in every later one. Never regenerate tests/stored/v1: add a folder beside it."""
+
+import json
+import shutil
+from pathlib import Path
+
+from espnet_cot.data.manifests import read_exchanges
+from espnet_cot.data.recordings import read_recordings
+from espnet_cot.files.stamps import read_stamp
+from espnet_cot.inference_settings import InferenceSettings
+from espnet_cot.launch.shards import shards_in
+from espnet_cot.speechlm.folder import Bundle
+from espnet_cot.speechlm.settings import PhaseSettings
+from espnet_cot.training.loop import train
+from espnet_cot.units.store import UnitStore
+from tests.tiny_model import make_examples, make_task
+
+STORED = Path(__file__).parent / "stored/v1"
+
+
+def test_a_stored_model_gives_back_the_stored_exchanges_that_it_learnt():
+    bundle, units = Bundle.load(STORED / "model", "cpu"), UnitStore(shards_in(STORED / "units"))
+    decoder, exchanges = bundle.decoder(InferenceSettings.read(STORED / "model").decode), read_exchanges(STORED / "data")
+    given = {each.id: {"user_speech": units[each.turn.id], "voice": bundle.voice} for each in exchanges}
+    decoded = decoder.decode(bundle.description.chain, given)
+    assert len(exchanges) == 2
+    for each in exchanges:
+        assert [text.cleaned for text in decoded[each.id].texts.values()] == [each.turn.text, each.reply.text]
+        assert decoded[each.id].samples[0].units.tolist() == units[each.reply.id].tolist()
+
+
+def test_stored_stamps_and_recordings_open():
+    assert all(read_stamp(STORED / name) for name in ("model", "units", "data"))
+    assert read_recordings(STORED / "data")["call"].duration == 4
+
+
+def test_a_stored_checkpoint_resumes(tmp_path):
+    folder, bundle = Path(shutil.copytree(STORED / "run", tmp_path / "run")), Bundle.load(STORED / "model", "cpu")
+    stored = json.loads((folder / "settings.json").read_text())
+    settings, examples = PhaseSettings(**stored | {"max_steps": stored["max_steps"] + 1}), make_examples(2)
+    history = train(bundle.model, make_task(bundle, settings, examples, examples), settings, folder, "cpu").history
+    assert [figures["step"] for figures in history] == [0, 300, 301]
+    assert history[-1]["loss"] < 0.1 * history[0]["loss"]
