@@ -8,14 +8,14 @@ model:
 
 pretrain: &training
   max_steps: 1200
-  mix: {asr: 1, tts: 1, text: 1}
+  mix: {asr: 1, tts: 1, text: 3}
   batch_rows: 1000
   optimizer: muon
   learning_rate: 4e-3
   decay_share: 0  # post-training goes on at the same rate
   eval_every: 400
   save_every: 400
-  loss: {streams: [1, 0.5], guide: 1}
+  loss: {text: 2, streams: [1, 0.5], guide: 1}
   # With less decay and noise, the model recites its training replies and speaks the wrong words for new ones.
   weight_decay: 1
   noise: {user_codes: 0.1, reply_frames: 0.5, dropout: 0.2}
@@ -23,5 +23,6 @@ pretrain: &training
 train:
   <<: *training
   max_steps: 2000
-  mix: {asr: 0.5, tts: 1}
+  mix: {asr: 0.5, tts: 1, text: 2.5}
+  weight_decay: 0.7
   decay_share: 1
