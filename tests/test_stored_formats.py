@@ -20,7 +20,10 @@ STORED = Path(__file__).parent / "stored/v1"
 
 def test_a_stored_model_gives_back_the_stored_exchanges_that_it_learnt():
     bundle, units = Bundle.load(STORED / "model", "cpu"), UnitStore(shards_in(STORED / "units"))
-    decoder, exchanges = bundle.decoder(InferenceSettings.read(STORED / "model").decode), read_exchanges(STORED / "data")
+    decoder, exchanges = (
+        bundle.decoder(InferenceSettings.read(STORED / "model").decode),
+        read_exchanges(STORED / "data"),
+    )
     given = {each.id: {"user_speech": units[each.turn.id], "voice": bundle.voice} for each in exchanges}
     decoded = decoder.decode(bundle.description.chain, given)
     assert len(exchanges) == 2

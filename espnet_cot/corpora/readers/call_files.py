@@ -76,7 +76,7 @@ class AudioFiles:
         raise AudioError(Source("file", f"{transcript.stem}.*"), "missing audio", "no audio file has this name")
 
     def unused(self) -> dict[Named, Audio]:
-        unused = {}
+        unused: dict[Named, Audio] = {}
         for path in self._unused:
             try:
                 one_side = self._ledger.recording(self._audio(path)).channels == 1
