@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 
 ROUNDING = 0.1  # seconds by which a segment may pass the end of its audio
 END_OF_FILE = math.inf
-NOT_WORDS = re.compile(r"[\x00-\x1f\x7f\ufeff]|\[[A-Za-z_-]+\]|</?[A-Z_]{3,}/?>|<(?:unk|noise|sil|spoken_noise)>")
+NOT_WORDS = re.compile(
+    r"\x1b\[[\d;]*m|[\x00-\x1f\x7f\ufeff]|\[[A-Za-z_-]+\]|</?[A-Z_]{3,}/?>|<(?:unk|noise|sil|spoken_noise)>"
+)
 
 
 class Audio(NamedTuple):

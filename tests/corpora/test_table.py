@@ -34,6 +34,7 @@ def table(tmp_path, prepare):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         SEMICOLONS,
+        CLEAN.replace("très bien", "\x1b[32mtrès bien\x1b[0m"),
         f"sep=;\n{SEMICOLONS}",
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         SEMICOLONS.replace(";", " ; "),
