@@ -80,6 +80,11 @@ class Ledger:
             for utterance in kept:
                 del self._utterances[utterance.id]
 
+    def add_all(self, conversations: Mapping[str, Iterable[Row]]) -> None:
+        """In order of name, so that the manifests do not depend on the order of the user's files."""
+        for conversation in sorted(conversations):
+            self.add(conversation, conversations[conversation])
+
     def recording(self, audio: Audio) -> Recording:
         name, source = self._prefix + audio.name, audio.source
         if name not in self._recordings:

@@ -43,17 +43,16 @@ class AudioError(UserError):
 
 def shape_of(source: Source) -> Shape:
     """From the header where that can be trusted, so that a shorten file is not decoded here."""
-    if source.type == "file":
-        if not Path(source.source).is_file():
-            raise AudioError(source, "missing audio", "no such file")
-        if shape := _sphere_shape(source) or _seekable_shape(source):
-            return shape
+    if source.type == "file" and not Path(source.source).is_file():
+        raise AudioError(source, "missing audio", "no such file")
+    if shape := _header_shape(source):
+        return shape
     samples, rate = decode(source)
     return Shape(rate, len(samples), samples.shape[1], seekable=False)
 
 
 def is_seekable(source: Source) -> bool:
-    shape = (_sphere_shape(source) or _seekable_shape(source)) if source.type == "file" else None
+    shape = _header_shape(source)
     return shape is not None and shape.seekable
 
 
@@ -88,6 +87,10 @@ def _run(source: Source) -> tuple[Samples, int]:
             return decode(Source("file", output.name))
         except AudioError as error:
             raise AudioError(source, error.reason, error.detail) from None
+
+
+def _header_shape(source: Source) -> Shape | None:
+    return (_sphere_shape(source) or _seekable_shape(source)) if source.type == "file" else None
 
 
 def _sphere_header(source: Source) -> desphere.SphereHeader | None:

@@ -52,9 +52,8 @@ def calls_and_sides(files: list[Named]) -> dict[Named, tuple[str, str | None]]:
 class AudioFiles:
     def __init__(self, paths: list[Path], ledger: Ledger) -> None:
         self._ledger, self._unused = ledger, dict.fromkeys(paths)
-        self._paths: dict[tuple[str | None, str], list[Path]] = defaultdict(
-            list
-        )  # by folder, or None for any, and stem
+        # By folder, or None for any, and stem.
+        self._paths: dict[tuple[str | None, str], list[Path]] = defaultdict(list)
         for path in paths:
             for folder in (_key(path.parent.name), None):
                 self._paths[folder, _key(path.stem)].append(path)

@@ -35,8 +35,7 @@ def read_calls(source: Path, ledger: Ledger, labeller: Labeller) -> None:
                 f"{error.source.source}: {error.detail}",
                 len(transcripts[named]),
             )
-    for call, rows in sorted(calls.items()):
-        ledger.add(call, rows)
+    ledger.add_all(calls)
     untranscribed = {named: each for named, each in audio.unused().items() if named.stem not in unreadable}
     unread = {plain_name(path.stem): path for path in files if path.suffix.lower() in UNREAD_SUFFIXES}
     sides: dict[str, list[tuple[Audio, str | None]]] = defaultdict(list)

@@ -26,5 +26,4 @@ def read_eval2000(source: Path, ledger: Ledger) -> None:
         calls[call].append(
             Row(entry.where, recording, channel, str(entry.speaker), entry.start, entry.end, entry.text.lower(), custom)
         )
-    for call, rows in sorted(calls.items()):
-        ledger.add(call, rows)
+    ledger.add_all(calls)

@@ -50,8 +50,7 @@ def read_kaldi(source: Path, ledger: Ledger) -> None:
         calls[call].append(
             Row(where, audio, picked, speakers[utterance][1], *times, texts[utterance][1], custom, utterance)
         )
-    for call, rows in sorted(calls.items()):
-        ledger.add(call, rows)
+    ledger.add_all(calls)
 
 
 def _table(path: Path, problems: Problems) -> Table:

@@ -53,8 +53,7 @@ def read_lhotse(source: Path, ledger: Ledger) -> None:
             )
             continue
         calls[str(own.get("conversation", record["recording_id"]))].append(row)
-    for call, rows in sorted(calls.items()):
-        ledger.add(call, rows)
+    ledger.add_all(calls)
 
 
 def read_lhotse_recipe(source: Path, ledger: Ledger) -> None:
