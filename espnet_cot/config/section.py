@@ -1,9 +1,16 @@
 """The base of every group of settings."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Section(BaseModel):
     """Unknown keys and values of the wrong type are errors."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def optional(default: Any) -> Any:
+    """A setting that is stored only when it is used, so that work stamped without it still counts as finished."""
+    return Field(default=default, exclude_if=lambda value: value == default)

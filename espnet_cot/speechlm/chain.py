@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, optional
 
 Modality = Literal["text", "speech", "voice"]
 
@@ -32,6 +32,7 @@ class Chain(Section):
     # With `turns`, every turn of either side is an example, and stands as both the user's turn and the reply.
     examples: Literal["exchanges", "turns"] = "exchanges"
     links: list[Link] = Field(min_length=1)
+    cascade: bool = optional(False)  # each link is a sequence of its own, and sees only what it is given
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -44,6 +45,10 @@ class Chain(Section):
                 raise ValueError(f"link {link.task}: a target is text or, in the last link only, speech")
             seen.add(link.target)
         return self
+
+    @property
+    def sequences(self) -> list["Chain"]:
+        return [Chain(links=[link]) for link in self.links] if self.cascade else [self]
 
     @property
     def fields(self) -> list[str]:

@@ -2,11 +2,21 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 from espnet_cot.speechlm.settings import CleanupSettings
 
 LOOP_WORDS = 8  # people do say "no no no"; a loop is longer
 SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
+
+
+def clean(field: str, text: str, earlier: Mapping[str, object], settings: CleanupSettings) -> str:
+    if not settings.enabled:
+        return text
+    if field != "reply":
+        return clean_transcript(text)
+    transcript = earlier.get("transcript")
+    return clean_reply(text, transcript if isinstance(transcript, str) else None, settings)
 
 
 def clean_transcript(text: str) -> str:

@@ -7,13 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.attention import Cache
 from espnet_cot.speechlm.chain import Chain, modality_of
-from espnet_cot.speechlm.cleanup import clean_reply, clean_transcript
+from espnet_cot.speechlm.cleanup import clean
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Fields, Renderer, joined
-from espnet_cot.speechlm.sampling import choose
+from espnet_cot.speechlm.sampling import choose, uniform_draws
 from espnet_cot.speechlm.settings import DecodeSettings
 from espnet_cot.speechlm.vocabulary import END, PAD, Rows
 from espnet_cot.units.store import Units
@@ -84,8 +83,9 @@ class Decoder:
     def _decode_batch(self, chain: Chain, names: list[str], known: list[dict[str, str | Units]]) -> list[Decoded]:
         context, results = Context(self._model, len(names)), [Decoded() for _ in names]
         for target in (target for target in chain.targets if target not in known[0]):
+            sequence = next(sequence for sequence in chain.sequences if target in sequence.targets)
             # Rendered afresh from the cleaned text: the cache is rewound to wherever clean-up made a cut.
-            states = context.advance_to([joined(self._renderer.render(chain, fields)) for fields in known])
+            states = context.advance_to([joined(self._renderer.render(sequence, fields)) for fields in known])
             if modality_of(target) == "speech":
                 for result, samples in zip(results, self._speak(context, states, names), strict=True):
                     result.samples = samples
@@ -93,17 +93,9 @@ class Decoder:
             for result, fields, (raw, truncated) in zip(
                 results, known, self._write(context, states, names, target), strict=True
             ):
-                fields[target] = cleaned = self._clean(target, raw, fields)
+                fields[target] = cleaned = clean(target, raw, fields, self._settings.cleanup)
                 result.texts[target] = Text(raw, cleaned, truncated)
         return results
-
-    def _clean(self, target: str, raw: str, fields: Fields) -> str:
-        if not self._settings.cleanup.enabled:
-            return raw
-        if target != "reply":
-            return clean_transcript(raw)
-        transcript = fields.get("transcript")
-        return clean_reply(raw, transcript if isinstance(transcript, str) else None, self._settings.cleanup)
 
     def _write(self, context: Context, states: Tensor, names: list[str], target: str) -> list[tuple[str, bool]]:
         vocabulary, text, limit = self._vocabulary, self._renderer.text, self._settings.max_text_pieces
@@ -174,5 +166,4 @@ class Decoder:
         return codes.cpu().numpy()
 
     def _draws(self, owners: list[tuple[str, str | int]], shape: tuple[int, ...]) -> Tensor:
-        rngs = (np.random.default_rng(seed_from(self._settings.seed, *owner)) for owner in owners)
-        return torch.from_numpy(np.stack([rng.random(shape, np.float32) for rng in rngs])).to(self._model.device)
+        return uniform_draws([(self._settings.seed, *owner) for owner in owners], shape).to(self._model.device)

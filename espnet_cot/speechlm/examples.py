@@ -41,17 +41,18 @@ class Examples:
             case "reply_speech":
                 return self.units[exchange.reply.id]
             case "voice":
-                return self._voice(exchange.reply, rng)
+                turn = self.voice_turn(exchange.reply, rng)
+                return self.units[turn.id][: self.voice_frames] if turn else self.units[exchange.reply.id][:0]
         return text_field(exchange, name)
 
-    def _voice(self, reply: Utterance, rng: np.random.Generator) -> Units:
-        """The start of another turn by the same speaker; empty if there is none. Never any of the reply's audio."""
+    def voice_turn(self, reply: Utterance, rng: np.random.Generator) -> Utterance | None:
+        """Another turn by the same speaker, whose start is the voice prompt. It holds none of the reply's audio."""
         turns = self._by_speaker[reply.voice]
         first = rng.integers(len(turns))
         for turn in (turns[(first + step) % len(turns)] for step in range(len(turns))):
             if turn.recording != reply.recording or turn.end <= reply.start or turn.start >= reply.end:
-                return self.units[turn.id][: self.voice_frames]
-        return self.units[reply.id][:0]
+                return turn
+        return None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Indexed:
 def rendered_length(chain: Chain, examples: Examples, exchange: Exchange, renderer: Renderer) -> int:
     fields = examples.fields(exchange, chain.fields, np.random.default_rng(0))
     shortfall = examples.voice_frames - len(fields["voice"]) if "voice" in fields else 0
-    spans = renderer.render(chain, fields)
+    spans = (span for sequence in chain.sequences for span in renderer.render(sequence, fields))
     return sum(len(span.rows) + shortfall * (span.field == "voice") for span in spans)
 
 

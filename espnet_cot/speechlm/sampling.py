@@ -1,8 +1,19 @@
 """Choosing an id from logits, with the random draw passed in so that it belongs to the example and not the batch."""
 
+from collections.abc import Sequence
+
+import numpy as np
+import torch
 from torch import Tensor
 
+from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.settings import Sampling
+
+
+def uniform_draws(owners: Sequence[tuple[object, ...]], shape: tuple[int, ...]) -> Tensor:
+    """[owners, *shape], each owner's from a seed of its own."""
+    rngs = (np.random.default_rng(seed_from(*owner)) for owner in owners)
+    return torch.from_numpy(np.stack([rng.random(shape, np.float32) for rng in rngs]))
 
 
 def choose(logits: Tensor, sampling: Sampling, draws: Tensor) -> Tensor:

@@ -33,13 +33,16 @@ class ChainTask:
         )
 
     def train_batch(self, examples: Indexes, rng: np.random.Generator) -> Batch:
-        return self._collate_train([self._render(self._train[index], rng) for index in examples], rng)
+        return self._collate_train(self._render([self._train[index] for index in examples], rng), rng)
 
     def dev_batches(self) -> Iterator[Batch]:
         rng = np.random.default_rng(0)  # the same voice prompts at every evaluation
         for examples in self._dev_plan:
-            yield self._collate_dev([self._render(self._dev[index], rng) for index in examples], rng)
+            yield self._collate_dev(self._render([self._dev[index] for index in examples], rng), rng)
 
-    def _render(self, example: tuple[Indexed, Exchange], rng: np.random.Generator) -> list[Span]:
-        part, exchange = example
-        return self._renderer.render(part.chain, part.examples.fields(exchange, part.chain.fields, rng))
+    def _render(self, examples: list[tuple[Indexed, Exchange]], rng: np.random.Generator) -> list[list[Span]]:
+        sequences = []
+        for part, exchange in examples:
+            fields = part.examples.fields(exchange, part.chain.fields, rng)
+            sequences += [self._renderer.render(sequence, fields) for sequence in part.chain.sequences]
+        return sequences

@@ -92,6 +92,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
     lengths = np.array([rendered_length(chain, examples, exchange, renderer) for exchange in exchanges])
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
+    first = examples.fields(exchanges[0], chain.fields, np.random.default_rng(0))
     report: dict[str, Any] = {
         "format": FORMAT,
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.
@@ -99,9 +100,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         "examples": len(lengths),
         "rows": {"total": int(lengths.sum()), "median": float(np.median(lengths)), "longest": int(lengths.max())},
         "dropped_as_too_long": [exchanges[index].id for index in np.flatnonzero(lengths > limit)],
-        "example": renderer.describe(
-            renderer.render(chain, examples.fields(exchanges[0], chain.fields, np.random.default_rng(0)))
-        ),
+        "example": " ".join(renderer.describe(renderer.render(sequence, first)) for sequence in chain.sequences),
     }
     with work.building() as folder:
         np.save(folder / LENGTHS, lengths)
