@@ -11,3 +11,4 @@ test:
 
 score:
   judge: openai/whisper-large-v3
+  # The paper's own: {judge: large, judge_library: openai-whisper, utmos: "tarepan/SpeechMOS:v1.2.0"}

@@ -156,6 +156,7 @@ class DialogueModel:
 
     @cached_property
     def _selector(self) -> "Selector":
+        from espnet_cot.recognisers.ctc import CtcRecogniser
         from espnet_cot.scoring.selection import Selector
 
-        return Selector(self._tokenizer, self.settings.select.model, self._device)
+        return Selector(self._tokenizer, lambda: CtcRecogniser(self.settings.select.model, self._device))

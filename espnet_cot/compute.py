@@ -25,6 +25,10 @@ def mixed_precision(device: str) -> torch.autocast:
     return torch.autocast(device, torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("amx_bf16")))
 
 
+def count_parameters(model: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in model.parameters())
+
+
 def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str) -> list[Result]:
     """Run a model on each clip alone, one clip to a core.
 

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat
 from espnet_cot.config.loading import Layer, build, override_layer
 from espnet_cot.config.section import Section
 from espnet_cot.files.records import read_versioned, write_json
+from espnet_cot.pretrained import found_from
 from espnet_cot.scoring.settings import SelectSettings
 from espnet_cot.speechlm.settings import DecodeSettings
 
@@ -26,4 +27,5 @@ class InferenceSettings(Section):
     @classmethod
     def read(cls, folder: Path, overrides: Iterable[str] = ()) -> "InferenceSettings":
         stored = read_versioned(folder / FILE, FORMAT) if (folder / FILE).is_file() else {}
-        return build(cls, [Layer(str(folder / FILE), stored), *map(override_layer, overrides)])
+        settings = build(cls, [Layer(str(folder / FILE), stored), *map(override_layer, overrides)])
+        return settings.model_copy(update={"select": SelectSettings(model=found_from(folder, settings.select.model))})

@@ -8,6 +8,10 @@ from typing import Any
 
 from espnet_cot.errors import UserError
 
+INSIDE = "@/"  # in a model folder, starts the name of another model that the folder holds
+SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
+SAFE_WEIGHTS = ("model.safetensors", "model-*.safetensors")
+
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
@@ -25,7 +29,40 @@ def load_pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     with _loading(str(name)):
-        return kind.from_pretrained(os.path.expanduser(name), **options)  # noqa: PTH111
+        # Told so, transformers refuses a folder's own code where it would otherwise offer to run it.
+        own_code = {"trust_remote_code": False} if kind.__name__.startswith("Auto") else {}
+        return kind.from_pretrained(os.path.expanduser(name), **own_code, **options)  # noqa: PTH111
+
+
+def load_whole(kind: Any, name: str, **options: Any) -> Any:
+    """A model that has all its weights, where transformers would make a missing head up."""
+    model, report = load_pretrained(kind, name, output_loading_info=True, **options)
+    if missing := sorted(key for key in report["missing_keys"] if not key.endswith("masked_spec_embed")):
+        raise UserError(f"{name}: is not a trained {type(model).__name__}, for it lacks {missing[0]}")
+    return model
+
+
+def one_thread_session(network: Path | bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # clips run side by side
+    return onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+
+
+def fetch_model(name: str) -> Path:
+    """The folder of a transformers model, with one copy of its weights. This needs no torch."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    folder = fetch_folder(name, allow_patterns=[*SMALL_FILES, *SAFE_WEIGHTS], ignore_patterns=["*/*"])
+    if not any(folder.glob("*.safetensors")):
+        fetch_folder(name, allow_patterns=["pytorch_model*.bin"])
+    return folder
+
+
+def found_from(folder: Path, name: str) -> str:
+    """A model that a model folder names, as a name to load."""
+    return str(folder.absolute() / name.removeprefix(INSIDE)) if name.startswith(INSIDE) else name
 
 
 def fetch_file(name: str, file: str) -> Path:
@@ -35,8 +72,9 @@ def fetch_file(name: str, file: str) -> Path:
         return Path(hf_hub_download(name, file))
 
 
-def fetch_folder(name: str) -> Path:
+def fetch_folder(name: str, **options: Any) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    with _loading(name):
-        return Path(snapshot_download(name))
+    with _loading(name), disable_progress_bars():
+        return Path(snapshot_download(name, **options))

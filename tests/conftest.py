@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from espnet_cot.cli.main import main
+from espnet_cot.errors import UserError
+from espnet_cot.scoring.wordnet import fetch_wordnet
 from tests.invented import write_call
 from tests.recipes import configure, run_sh
 
@@ -44,3 +46,21 @@ def finished_run(tmp_path_factory):
 @pytest.fixture
 def recipe(finished_run, tmp_path):
     return Path(shutil.copytree(finished_run[0], tmp_path / "recipe"))
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    try:
+        fetch_wordnet()
+    except UserError as error:
+        pytest.skip(f"{error}; see utils/wordnet_from_debian.sh")
+
+
+@pytest.fixture
+def browser_page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_page()

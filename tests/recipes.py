@@ -1,5 +1,6 @@
 """A recipe on four invented calls, small enough to run whole in a test."""
 
+import json
 import subprocess
 
 from espnet_cot.cli.main import main
@@ -16,7 +17,7 @@ train: {max_steps: 60, batch_rows: 200, learning_rate: 1e-2, warmup_steps: 5, ke
 """
 DECODE = """
 decode: {samples: 2, max_text_pieces: 8, max_speech_seconds: 1}
-score: {judge: openai/whisper-tiny, resamples: 10}
+score: {judge: openai/whisper-tiny, resamples: 10, speaker: null, emotion: null}
 """
 CORPUS = """
 corpus: {kind: calls, source: "$CALLS"}
@@ -45,3 +46,13 @@ def stamp_times(folder):
     """When each product was last made."""
     stamps = (path for path in folder.rglob("stamp.json") if not path.parent.name.startswith("shard"))
     return {path.parent.relative_to(folder).as_posix(): path.stat().st_mtime_ns for path in stamps}
+
+
+def redone_by(recipe, *flags, **stages):
+    before = stamp_times(recipe)
+    assert run_stages(recipe, *flags, **stages) == 0
+    return {name for name, time in stamp_times(recipe).items() if before.get(name) != time}
+
+
+def results(recipe):
+    return {(row["system"], row["metric"]): row for row in json.loads((recipe / "exp/results.json").read_text())}

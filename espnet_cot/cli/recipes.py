@@ -17,6 +17,7 @@ from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.records import read_json
+from espnet_cot.stages.flags import CONFIGS, Flags
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,8 @@ def add_commands(commands: Any) -> None:
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
     stage.add_argument("name", choices=STAGES)
     stage.add_argument("--recipe_dir", type=Path, default=Path())
-    for flag, default in {"corpus": "corpus", "train": "train", "inference": "decode"}.items():
-        stage.add_argument(f"--{flag}_config", default=f"conf/{default}.yaml")
+    for flag, default in CONFIGS.items():
+        stage.add_argument(f"--{flag}", default=default)
     for flag, count in {"stage": 1, "nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
         stage.add_argument(f"--{flag}", type=int, default=count)
     stage.add_argument("--systems", type=_names, default=["cot"])
@@ -107,10 +108,10 @@ def _prepare(options: Namespace) -> None:
 def _stage(options: Namespace) -> None:
     from filelock import FileLock, Timeout
 
-    from espnet_cot.stages.recipe import Flags, Recipe
+    from espnet_cot.stages.recipe import Recipe
 
     plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
-    configs = [options.corpus_config, options.train_config, options.inference_config]
+    configs = [getattr(options, flag) for flag in CONFIGS]
     recipe = Recipe(Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain}))
     (recipe.root / "exp").mkdir(exist_ok=True)
     lock = FileLock(recipe.root / "exp/.lock", timeout=0)

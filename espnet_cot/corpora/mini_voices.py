@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import soundfile
 
 from espnet_cot.corpora.mini_script import Lines
 from espnet_cot.data.audio import Samples, resample
-from espnet_cot.errors import UserError
-from espnet_cot.files.records import Record, read_json
-from espnet_cot.pretrained import fetch_file
+from espnet_cot.files.records import Record
+from espnet_cot.piper import locate_voice, piper_voice
+from espnet_cot.pretrained import one_thread_session
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
@@ -28,20 +29,10 @@ class Voices:
     """Piper draws its noise inside ONNX Runtime, so the audio depends on the seed and on the order of sentences."""
 
     def __init__(self, seed: int) -> None:
-        try:
-            import onnxruntime
-            from piper import PiperConfig, PiperVoice
-        except ImportError:
-            raise UserError("the mini corpus needs Piper: install espnet-cot with its extra, [mini]") from None
         onnxruntime.set_seed(seed % 2**31)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches run side by side
+        files = {name: locate_voice(f"rhasspy/piper-voices/{file}") for name, file in VOICES.items()}
         self._voices = {
-            name: PiperVoice(
-                config=PiperConfig.from_dict(read_json(fetch_file("rhasspy/piper-voices", f"{file}.json"))),
-                session=onnxruntime.InferenceSession(fetch_file("rhasspy/piper-voices", file), options),
-            )
-            for name, file in VOICES.items()
+            name: piper_voice(settings, one_thread_session(network)) for name, (network, settings) in files.items()
         }
 
     def say(self, text: str, speaker: str, role: str) -> Samples:

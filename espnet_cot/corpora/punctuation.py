@@ -4,11 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
-
-from espnet_cot.errors import UserError
-from espnet_cot.pretrained import load_pretrained
+from espnet_cot.chat import ChatModel
 
 REQUEST = "Add capital letters and punctuation to this transcript. Keep every word.\n{}"
 EXAMPLES = {
@@ -32,13 +28,7 @@ def with_form_of(text: str, model_text: str) -> str:
 
 class Restorer:
     def __init__(self, name: str, device: str) -> None:
-        self._tokenizer = load_pretrained(AutoTokenizer, name, padding_side="left")
-        if not self._tokenizer.chat_template:
-            raise UserError(f"{name}: has no chat template; restoring punctuation needs an instruction-tuned model")
-        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
-        self._model = load_pretrained(
-            AutoModelForCausalLM, name, dtype=torch.float32 if device == "cpu" else "auto"
-        ).to(device)
+        self._chat = ChatModel(name, device)
 
     def restore(self, texts: Sequence[str]) -> list[str]:
         shown = [
@@ -50,10 +40,6 @@ class Restorer:
             )
         ]
         chats = [[*shown, {"role": "user", "content": REQUEST.format(text)}] for text in texts]
-        inputs = self._tokenizer.apply_chat_template(
-            chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
-        )
-        longest = max(len(self._tokenizer.encode(text)) for text in texts)
-        pieces = self._model.generate(**inputs.to(self._model.device), do_sample=False, max_new_tokens=2 * longest + 4)
-        answers = self._tokenizer.batch_decode(pieces[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
-        return [with_form_of(text, answer) for text, answer in zip(texts, answers, strict=True)]
+        longest = max(len(self._chat.tokenizer.encode(text)) for text in texts)
+        answers = self._chat.answer(chats, 2 * longest + 4)
+        return [with_form_of(text, answer) for text, (answer, _) in zip(texts, answers, strict=True)]

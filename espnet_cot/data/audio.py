@@ -19,12 +19,16 @@ SPEECH_LEVEL = 0.1  # RMS
 WINDOWS_PER_SECOND = 50
 
 
+class NoAudio(UserError):
+    """A file that holds not one sample."""
+
+
 def decode_file(path: Path, max_seconds: Seconds = np.inf) -> tuple[Samples, int]:
     """Decode any format that FFmpeg knows to [samples, channels] and its rate, stopping just past `max_seconds`."""
     if not path.is_file():
         raise UserError(f"{path}: no such file")
     if path.stat().st_size == 0:
-        raise UserError(f"{path}: the file is empty")
+        raise NoAudio(f"{path}: the file is empty")
     blocks, rate, length = [], 0, 0
     try:
         # An empty protocol list keeps a playlist from opening other files or addresses.
@@ -41,7 +45,7 @@ def decode_file(path: Path, max_seconds: Seconds = np.inf) -> tuple[Samples, int
     except (av.FFmpegError, ValueError) as error:
         raise UserError(f"{path}: cannot be read as audio ({getattr(error, 'strerror', error)})") from None
     if not blocks:
-        raise UserError(f"{path}: holds no audio")
+        raise NoAudio(f"{path}: holds no audio")
     return np.concatenate(blocks).astype(np.float32, copy=False), rate
 
 

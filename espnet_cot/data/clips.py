@@ -19,7 +19,14 @@ class Clip:
 
 
 def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:
-    """Mix down, resample, trim and level. Audio over `max_seconds` is refused or, if `cut`, shortened."""
+    """Read, trim and level."""
+    clip = read_clip(audio, rate, max_seconds, cut=cut)
+    mono = clip.samples
+    return Clip(clip.name, mono[:0] if is_silent(mono, rate) else level(trim_silence(mono, rate), rate))
+
+
+def read_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:
+    """Mix down and resample. Audio over `max_seconds` is refused or, if `cut`, shortened."""
     if isinstance(audio, str | Path):
         name, (samples, own_rate) = str(audio), decode_file(Path(audio), max_seconds)
     elif isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], int | float | np.integer):
@@ -29,11 +36,10 @@ def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = Fals
     if own_rate < LOWEST_RATE:
         raise UserError(f"{name}: a rate of {own_rate} Hz is too low for speech")
     if len(samples) > max_seconds * own_rate and not cut:
-        raise UserError(f"{name}: longer than {max_seconds:g} s, the longest turn that the model takes; cut it shorter")
+        raise UserError(f"{name}: longer than {max_seconds:g} s, the limit for one turn; cut it shorter")
     if not np.isfinite(samples).all():
         raise UserError(f"{name}: holds samples that are not finite numbers")
-    mono = resample(_mixed_down(samples[: int(max_seconds * own_rate)]), own_rate, rate)
-    return Clip(name, mono[:0] if is_silent(mono, rate) else level(trim_silence(mono, rate), rate))
+    return Clip(name, resample(_mixed_down(samples[: int(max_seconds * own_rate)]), own_rate, rate))
 
 
 def _as_frames(array: np.ndarray) -> Samples:

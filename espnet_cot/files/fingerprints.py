@@ -27,6 +27,12 @@ def content_digest(paths: Iterable[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
+def weights_digest(name: str | None) -> str:
+    """For keys: a model's name stands for itself, but a folder or a file may have been trained again."""
+    path = Path(name or "").expanduser()
+    return listing_digest([path, *sorted(path.glob("*.safetensors"))] if name else [])
+
+
 def listing_digest(paths: Iterable[Path]) -> str:
     """Hash names, sizes and times: for audio, which is too large to read on every run."""
     stats = ((path, path.stat()) for path in paths if path.is_file())

@@ -14,6 +14,7 @@ from espnet_cot.files.records import read_versioned, write_json
 STAMP = "stamp.json"
 FORMAT = 1
 AUDIO = "audio"  # a subfolder too large to hash; the folder's key stands for its content
+COST = "cost.json"  # what the work took, which differs from run to run and is no part of its content
 
 
 class Source(NamedTuple):
@@ -84,7 +85,8 @@ class Work:
         # Shard by shard under each file name, so that the digest does not depend on where shards were cut.
         names = sorted(found, key=lambda name: (name.name, len(name.parts[0]), name))
         names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-        content = content_digest(folder / name for name in names if AUDIO not in name.parts and not _repeats(name))
+        hashed = (name for name in names if AUDIO not in name.parts and name.name != COST and not _repeats(name))
+        content = content_digest(folder / name for name in hashed)
         digest = fingerprint(content, self.key if any(AUDIO in name.parts for name in names) else None)
         sizes = {name.as_posix(): (folder / name).stat().st_size for name in names}
         write_json(

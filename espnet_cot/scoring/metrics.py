@@ -1,12 +1,14 @@
-"""Text metrics as a numerator and a denominator per exchange, with intervals from resampling conversations."""
+"""Text metrics, as each exchange's numerator and denominator."""
 
+import functools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import jiwer
-import numpy as np
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
-Ratio = tuple[float, float]
+from espnet_cot.scoring.kinds import Ratio
+
 ROUGE_KINDS = ("rouge1", "rouge2", "rougeL")
 
 
@@ -14,36 +16,49 @@ class TextMetrics:
     """Both sides of every comparison pass through Whisper's English normaliser."""
 
     def __init__(self, spellings: Mapping[str, str] | None = None) -> None:
-        self._normalise = EnglishTextNormalizer(spellings or {})
+        self.normalise = functools.lru_cache(maxsize=1 << 16)(EnglishTextNormalizer(spellings or {}))
 
     def word_errors(self, reference: str, hypothesis: str) -> Ratio:
         """A reference of fillers alone has no words, and all that is heard in it counts as inserted."""
-        reference, hypothesis = self._normalise(reference), self._normalise(hypothesis)
-        counts = jiwer.process_words(reference, hypothesis)
-        return counts.substitutions + counts.deletions + counts.insertions, len(reference.split())
+        return _errors(jiwer.process_words(self.normalise(reference), self.normalise(hypothesis)))
+
+    def character_errors(self, reference: str, hypothesis: str) -> Ratio:
+        return _errors(jiwer.process_characters(self.normalise(reference), self.normalise(hypothesis)))
+
+    def word_differences(self, reference: str, hypothesis: str) -> list[tuple[str, str, str]]:
+        """Runs of words: `equal`, `substitute`, `delete` or `insert`, then the reference's and the hypothesis's."""
+        aligned = jiwer.process_words(self.normalise(reference), self.normalise(hypothesis))
+        [wanted], [found], [runs] = aligned.references, aligned.hypotheses, aligned.alignments
+        return [
+            (
+                run.type,
+                " ".join(wanted[run.ref_start_idx : run.ref_end_idx]),
+                " ".join(found[run.hyp_start_idx : run.hyp_end_idx]),
+            )
+            for run in runs
+        ]
 
     def rouge(self, reference: str, hypothesis: str) -> dict[str, Ratio]:
         from rouge_score.rouge_scorer import RougeScorer  # brings nltk, which selection can do without
 
-        scores = RougeScorer(ROUGE_KINDS).score(self._normalise(reference), self._normalise(hypothesis))
+        scores = RougeScorer(ROUGE_KINDS).score(self.normalise(reference), self.normalise(hypothesis))
         return {kind: (scores[kind].fmeasure, 1) for kind in ROUGE_KINDS}
 
+    def meteor(self, reference: str, hypothesis: str) -> Ratio:
+        """Needs WordNet."""
+        from nltk.translate.meteor_score import single_meteor_score
 
-def percent_with_interval(
-    ratios: Sequence[Ratio], conversations: Sequence[str], resamples: int
-) -> dict[str, float | None]:
-    """The pooled `value`, and a 95% bootstrap interval: `low` and `high`. One conversation gives no interval."""
-    _, groups = np.unique(conversations, return_inverse=True)
-    sums = np.stack([np.bincount(groups, column) for column in np.array(ratios, float).T], axis=1)
-    value = _percent(sums)
-    if len(sums) < 2:
-        return {"value": value, "low": None, "high": None}
-    rng = np.random.default_rng(0)
-    resampled = [_percent(sums[rng.integers(len(sums), size=len(sums))]) for _ in range(resamples)]
-    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
-    return {"value": value, "low": low, "high": high}
+        return single_meteor_score(self.normalise(reference).split(), self.normalise(hypothesis).split()), 1
+
+    def distinct(self, texts: Sequence[str], n: int) -> list[Ratio]:
+        """Distinct n-grams over all n-grams. The texts that use one share its credit; one with none counts as one."""
+        from nltk import ngrams
+
+        grams = [list(ngrams(self.normalise(text).split(), n)) for text in texts]
+        uses = Counter(gram for own in grams for gram in own)
+        return [(sum(1 / uses[gram] for gram in own), max(len(own), 1)) for own in grams]
 
 
-def _percent(sums: np.ndarray) -> float:
-    numerator, denominator = sums.sum(axis=0)
-    return float(100 * numerator / max(denominator, 1))
+def _errors(counts: jiwer.WordOutput | jiwer.CharacterOutput) -> Ratio:
+    wrong = counts.substitutions + counts.deletions
+    return wrong + counts.insertions, wrong + counts.hits

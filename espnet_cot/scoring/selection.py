@@ -1,14 +1,26 @@
-"""Best-of-N: turn speech samples into audio, and pick the one that a CTC model understands best."""
+"""Best-of-N: turn speech samples into audio, and pick the one that a recogniser understands best."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Protocol
 
 from espnet_cot.data.audio import Samples, resample
-from espnet_cot.recognisers.ctc import CtcRecogniser
 from espnet_cot.scoring.metrics import TextMetrics
-from espnet_cot.units.store import Units
-from espnet_cot.units.tokenizer import SpeechTokenizer
+
+
+class Synthesizer(Protocol):
+    """A speech tokenizer, whose samples are units, or any other source of a system's audio."""
+
+    sample_rate: int
+
+    def decode(self, samples: Sequence[Any], /) -> list[Samples]: ...
+
+
+class Recogniser(Protocol):
+    sample_rate: int
+
+    def hear(self, clips: Sequence[Samples]) -> list[str]: ...
 
 
 @dataclass
@@ -19,15 +31,16 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, tokenizer: SpeechTokenizer, model: str, device: str) -> None:
-        self._tokenizer, self._model, self._device = tokenizer, model, device
+    def __init__(self, synthesizer: Synthesizer, load_recogniser: Callable[[], Recogniser]) -> None:
+        self._synthesizer, self._load_recogniser = synthesizer, load_recogniser
         self._metrics = TextMetrics()
 
     @cached_property
-    def _recogniser(self) -> CtcRecogniser:
-        return CtcRecogniser(self._model, self._device)
+    def recogniser(self) -> Recogniser:
+        """Loaded only where there is a choice to make."""
+        return self._load_recogniser()
 
-    def select(self, samples: Sequence[Sequence[Units]], texts: Sequence[str | None]) -> list[Selection]:
+    def select(self, samples: Sequence[Sequence[Any]], texts: Sequence[str | None]) -> list[Selection]:
         """Pick the fewest word errors against each text or, with no text, against the other samples.
 
         Ties go to the earlier sample. So once one has no error the rest cannot win, and are never synthesized.
@@ -35,7 +48,7 @@ class Selector:
         selections = [Selection() for _ in samples]
         undecided = list(range(len(samples)))
         while undecided:
-            audio = self._tokenizer.decode([samples[index][len(selections[index].audio)] for index in undecided])
+            audio = self._synthesizer.decode([samples[index][len(selections[index].audio)] for index in undecided])
             for index, clip in zip(undecided, audio, strict=True):
                 selections[index].audio.append(clip)
             undecided = [index for index in undecided if len(samples[index]) > 1]
@@ -51,8 +64,8 @@ class Selector:
     def _hear(self, clips: list[Samples]) -> list[str]:
         if not clips:
             return []
-        rates = self._tokenizer.sample_rate, self._recogniser.sample_rate
-        return self._recogniser.hear([resample(clip, *rates) for clip in clips])
+        rates = self._synthesizer.sample_rate, self.recogniser.sample_rate
+        return self.recogniser.hear([resample(clip, *rates) for clip in clips])
 
     def _decide(self, selection: Selection, text: str | None, count: int) -> bool:
         """Choose among what has been heard, and say whether that is final."""

@@ -1,5 +1,6 @@
 """A chain is data: links in order, each with a task marker, the fields it is given and the field it must produce."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -48,7 +49,11 @@ class Chain(Section):
 
     @property
     def sequences(self) -> list["Chain"]:
-        return [Chain(links=[link]) for link in self.links] if self.cascade else [self]
+        return self._single_links if self.cascade else [self]
+
+    @cached_property
+    def _single_links(self) -> list["Chain"]:
+        return [Chain(links=[link]) for link in self.links]
 
     @property
     def fields(self) -> list[str]:

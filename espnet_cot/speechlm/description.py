@@ -1,5 +1,6 @@
 """`model.json`: what a model folder says of itself. Reading it needs no torch."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from espnet_cot.config.loading import Layer, build
 from espnet_cot.config.section import Section
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.pretrained import fetch_file, fetch_folder
+from espnet_cot.pretrained import fetch_file, fetch_folder, found_from
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.settings import HeadSettings
 from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
@@ -42,7 +43,13 @@ class Description(Section):
     @classmethod
     def read(cls, folder: Path) -> "Description":
         values = read_versioned(folder / DESCRIPTION, FORMAT)
-        return build(cls, [Layer(str(folder / DESCRIPTION), values)])
+        return build(cls, [Layer(str(folder / DESCRIPTION), values)]).renamed(lambda name, _: found_from(folder, name))
+
+    def renamed(self, rename: Callable[[str, str], str]) -> "Description":
+        """With each model of its speech tokenizer passed through `rename(name, role)`."""
+        identity = self.speech_tokenizer
+        identity = identity.model_copy(update={"settings": identity.settings.renamed(rename)})
+        return self.model_copy(update={"speech_tokenizer": identity})
 
     def require_tokenizer(self, found: TokenizerIdentity, folder: Path) -> None:
         if found.codebooks != self.speech_tokenizer.codebooks:

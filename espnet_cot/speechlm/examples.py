@@ -8,6 +8,7 @@ import numpy as np
 
 from espnet_cot.data.manifests import Exchange, Utterance, turns_of
 from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.training.batching import Indexes
@@ -71,6 +72,11 @@ def rendered_length(chain: Chain, examples: Examples, exchange: Exchange, render
     shortfall = examples.voice_frames - len(fields["voice"]) if "voice" in fields else 0
     spans = (span for sequence in chain.sequences for span in renderer.render(sequence, fields))
     return sum(len(span.rows) + shortfall * (span.field == "voice") for span in spans)
+
+
+def prompt_rng(exchange: Exchange) -> np.random.Generator:
+    """What draws a test exchange's voice prompt: the same for every system."""
+    return np.random.default_rng(seed_from(exchange.id))
 
 
 def text_field(exchange: Exchange, name: str) -> str:

@@ -15,17 +15,25 @@ def run(recipe: Recipe) -> None:
     wanted[products.DATA_REPORT] = {"turns": settings.turns.model_dump(), "split": settings.split.model_dump()}
     if recipe.pretrain_mix:
         wanted[products.PRETRAINED] = {"phase": settings.pretrain.for_weights()}
-    for tag in recipe.systems:
-        wanted[products.model(tag)] = {"model": settings.model.model_dump(), "phase": settings.train.for_weights()}
+    for tag, system in recipe.trained.items():
+        wanted[products.model(tag)] = {
+            "model": settings.model.model_dump(),
+            "phase": system.settings.train.for_weights(),
+        }
+    for tag, system in recipe.systems.items():
+        own = system.settings
         for set_name in recipe.test_sets:
-            wanted[products.decoded(tag, set_name)] = {"decode": settings.decode.for_outputs()}
-            wanted[products.speech(tag, set_name)] = {"select": settings.select.model_dump()}
+            wanted[products.decoded(tag, set_name)] = {
+                "decode": own.decode.for_outputs(),
+                "test": own.test.model_dump(),
+                "cascade": own.cascade.model_dump(),
+            }
+            wanted[products.speech(tag, set_name)] = {"select": own.select.model_dump()}
             wanted[products.scores(tag, set_name)] = {"score": settings.score.for_figures()}
     for product, groups in wanted.items():
         if product.stage < recipe.flags.stage and (stamp := read_stamp(recipe.path(product))):
             used = {group: stamp.settings.get(group, values) for group, values in groups.items()}
-            if changed := [
-                key for group in groups for key, value in groups[group].items() if used[group].get(key) != value
-            ]:
+            keys = ((group, key) for group in groups for key in groups[group] | used[group])
+            if changed := [key for group, key in keys if used[group].get(key) != groups[group].get(key)]:
                 message = "Note: %s was made with another %s, and is used as it is; to apply yours, run from stage %d"
                 log.warning(message, product.name, ", ".join(changed), product.stage)

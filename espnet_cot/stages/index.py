@@ -28,7 +28,7 @@ FORMAT = 1
 
 def run(recipe: Recipe) -> None:
     for set_name in SETS:
-        works = {name: _work(recipe, name, set_name) for name in recipe.chains}
+        works = {name: _work(recipe, name, set_name) for name in recipe.indexed}
         if todo := [name for name, work in works.items() if recipe.needs_doing(work)]:
             examples, renderer = load_examples(recipe, set_name), _renderer(recipe, set_name)
             for name in todo:
@@ -82,7 +82,7 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
 def _renderer(recipe: Recipe, set_name: str) -> Renderer:
     identity, text = identity_of(recipe, set_name), load_text_tokenizer(recipe.path(products.TEXT))
     delays = delays_of(head_of(recipe.settings.model), identity.settings.streams)
-    tasks = (link.task for chain in recipe.chains.values() for link in chain.links)
+    tasks = (link.task for name in recipe.indexed for link in recipe.chains[name].links)
     return Renderer(Vocabulary(text.size, identity.codebook_size, delays).with_tasks(tasks), text)
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 HISTORY = "history.json"
+HISTORY_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Phase:
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))
 
     def _train(self, work: Work) -> None:
-        from espnet_cot.compute import pick_device
+        from espnet_cot.compute import count_parameters, pick_device
         from espnet_cot.speechlm.task import ChainTask
         from espnet_cot.training.loop import train
 
@@ -73,7 +74,7 @@ class Phase:
         # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
         run_folder = work.folder.parent / "runs" / work.key
         write_json(run_folder / "settings.json", work.settings)
-        parameters = sum(weight.numel() for weight in bundle.model.parameters())
+        parameters = count_parameters(bundle.model)
         log.info(
             "%.1fM parameters, %d batches an epoch, in %s", parameters / 1e6, len(task.schedule.epoch(0)), run_folder
         )
@@ -82,7 +83,8 @@ class Phase:
         bundle.voice = train_parts[0].examples.typical_voice()
         with work.building() as folder:
             bundle.save(folder)
-            write_json(folder / HISTORY, {"format": 1, "kept_step": progress.kept_step, "dev": progress.history})
+            curves = {"dev": progress.history, "train": progress.train_history}
+            write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
 
     def _starting_model(self) -> "Bundle":
         import torch

@@ -2,11 +2,11 @@
 
 from espnet_cot.files.workspace import Product
 
-CODEC = "codec"  # the system that passes the human reply through the speech tokenizer
-
 DATA_REPORT = Product("data/report", 3)
 TEXT = Product("dump/text", 4)
 PRETRAINED = Product("exp/pretrain/model", 7)
+MEASURED = "dump/measured"  # by stage 11, a folder per model
+REPORT = Product("exp/report", 12)
 
 
 def corpus(name: str) -> Product:
@@ -42,8 +42,8 @@ def speech(tag: str, set_name: str) -> Product:
     return Product(f"exp/{tag}/speech/{set_name}", 10)
 
 
-def heard(tag: str, set_name: str) -> Product:
-    return Product(f"exp/{tag}/heard/{set_name}", 11)
+def clips(set_name: str) -> Product:
+    return Product(f"dump/clips/{set_name}", 11)
 
 
 def scores(tag: str, set_name: str) -> Product:

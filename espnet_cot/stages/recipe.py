@@ -2,41 +2,27 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 from espnet_cot.config.loading import build, file_layers, find, override_layer
 from espnet_cot.errors import UserError
+from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Workspace
+from espnet_cot.launch.shards import Body, Item, run_shards
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.stages import products
-from espnet_cot.stages.products import CODEC
+from espnet_cot.stages.flags import Flags
 from espnet_cot.stages.settings import Settings
+from espnet_cot.stages.systems import chosen_systems
 
 log = logging.getLogger(__name__)
 
-NAME = re.compile(r"\w[\w.+-]*")
-BACKENDS = ("local",)
+COMMANDS = "exp/commands.txt"  # those that made something
 OUTPUT_FOLDERS = ("data", "dump", "exp")
 RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
-
-
-@dataclass(frozen=True)
-class Flags:
-    recipe_dir: Path
-    configs: list[str]
-    overrides: list[str]
-    systems: list[str]
-    test_sets: list[str]  # none: every set but train and dev
-    tag: str | None = None
-    stage: int = 1  # the first of this run
-    nj: int = 1
-    inference_nj: int = 1
-    ngpu: int = 0
-    num_nodes: int = 1
-    cmd_backend: str = "local"
 
 
 class Recipe(Workspace):
@@ -44,11 +30,19 @@ class Recipe(Workspace):
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags.recipe_dir.resolve())
-        _check(flags)
+        flags.check()
         self.flags = flags
         folders = [self.root, Path.cwd(), BUNDLED]
-        layers = [layer for name in flags.configs for layer in file_layers(find(name, folders), folders)]
-        self.settings = build(Settings, [*layers, *map(override_layer, flags.overrides)])
+        files = [BUNDLED / "conf/systems.yaml", *(find(name, folders) for name in flags.configs)]
+        layers = [
+            *(layer for path in files for layer in file_layers(path, folders)),
+            *map(override_layer, flags.overrides),
+        ]
+        self.settings = build(Settings, layers)
+        *systems, self.codec = chosen_systems(flags.systems, flags.tag, layers, self.settings)
+        self.systems = {system.tag: system for system in systems}
+        speechlms = [system for system in systems if system.source == "speechlm"]
+        self.trained = {system.owner.tag: system.owner for system in speechlms if system.entry.stage_8}
         self.sets = self.settings.sets
         self.test_sets = flags.test_sets or self.sets[2:] or ["dev"]
         if unknown := [name for name in self.test_sets if name not in self.sets]:
@@ -56,46 +50,37 @@ class Recipe(Workspace):
         if taken := [name for name in self.sets if RESERVED_SETS.fullmatch(name)]:
             raise UserError(f"a set cannot be named {taken[0]}, for stages keep other things in data/{taken[0]}")
         init = self.settings.model.init
-        if init and Path(init).expanduser().resolve() in [self.path(products.model(tag)) for tag in self.systems]:
+        if init and Path(init).expanduser().resolve() in [self.path(products.model(tag)) for tag in self.trained]:
             raise UserError(f"model.init is {init}, which this run would replace; give the new model a --tag")
         self.pretrain_mix = {name: weight for name, weight in self.settings.pretrain.mix.items() if weight}
-        if self.settings.model.init or not self.settings.pretrain.max_steps:
+        if init or not self.settings.pretrain.max_steps or not any(system.owner.entry.stage_7 for system in speechlms):
             self.pretrain_mix = {}
-        names = [*self.pretrain_mix, *(name for system in flags.systems for name in self.train_mix(system))]
-        self.chains = {name: self._load_chain(name) for name in names}
+        self.indexed = [
+            *dict.fromkeys([*self.pretrain_mix, *(n for each in self.trained.values() for n in each.train_mix)])
+        ]
+        self.chains = {name: self._load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
 
-    @property
-    def systems(self) -> dict[str, str]:
-        """Each system by its tag. A system is the chain of that name, trained."""
-        tag, systems = self.flags.tag, self.flags.systems
-        if tag is not None and len(systems) == 1:
-            return {tag: systems[0]}
-        return {system if tag is None else f"{tag}_{system}": system for system in systems}
-
-    def train_mix(self, system: str) -> dict[str, float]:
-        return {system: 1.0} | {name: weight for name, weight in self.settings.train.mix.items() if weight}
-
-    def needs_doing(self, work: Work) -> bool:
+    def needs_doing(self, work: Work, *, is_a_result: bool = True) -> bool:
         done = work.done
         log.info("%s: %s", work.folder.relative_to(self.root), "up to date" if done else "making")
+        if is_a_result and not done:
+            self._note_command()
         return not done
+
+    def run_shards(self, work: Work, body: Body[Item], items: Sequence[Item], count: int | None = None) -> list[Path]:
+        """On the GPUs, and in --inference_nj shards unless told otherwise."""
+        return run_shards(work, body, items, count or self.flags.inference_nj, self.flags.ngpu)
+
+    def _note_command(self) -> None:
+        path, command = self.root / COMMANDS, self.flags.command
+        earlier = path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+        write_text(path, "".join(f"{line}\n" for line in (*(line for line in earlier if line != command), command)))
 
     def _load_chain(self, name: str) -> Chain:
         folders = [self.root / "conf/chains", BUNDLED / "conf/chains"]
         known = sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
         if name not in known:
-            raise UserError(f"unknown system or chain {name}; conf/chains has {', '.join(known)}")
+            entries = self.settings.systems
+            names = dict.fromkeys([*(entry.group for entry in entries.values()), *entries, *known])
+            raise UserError(f"unknown system or chain {name}; choose from {', '.join(names)}")
         return build(Chain, file_layers(find(f"{name}.yaml", folders), folders))
-
-
-def _check(flags: Flags) -> None:
-    if flags.tag is not None and (not NAME.fullmatch(flags.tag) or flags.tag in (CODEC, "pretrain")):
-        raise UserError(f"--tag {flags.tag}: use letters, digits and _.+- only, and neither {CODEC} nor pretrain")
-    if not flags.systems:
-        raise UserError("--systems needs at least one name")
-    if min(flags.nj, flags.inference_nj, flags.num_nodes) < 1 or flags.ngpu < 0:
-        raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
-    if flags.ngpu > 1 or flags.num_nodes > 1:
-        raise UserError("training runs on one device: use --ngpu 0 or 1, and --num_nodes 1")
-    if flags.cmd_backend not in BACKENDS:
-        raise UserError(f"cmd.sh: unknown cmd_backend {flags.cmd_backend}; choose from {', '.join(BACKENDS)}")

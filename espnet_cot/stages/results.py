@@ -1,54 +1,63 @@
-"""`exp/results.json`, gathered from every system's scores, and its table."""
+"""Gathering every system's scores, of this run or an earlier one, into `exp/results.json`."""
 
+import functools
 import logging
+from typing import TYPE_CHECKING
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.markdown import table
-from espnet_cot.files.records import Record, read_versioned, write_json
+from espnet_cot.files.records import read_lines, read_versioned, write_json
+from espnet_cot.reporting.names import CODEC
+from espnet_cot.reporting.results import About, Results, Scored
+from espnet_cot.scoring.settings import ScoreSettings
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
+
+if TYPE_CHECKING:
+    from espnet_cot.scoring.metrics import TextMetrics
 
 log = logging.getLogger(__name__)
 
 SCORES = "scores.json"
-FORMAT = 1
+EXCHANGES = "exchanges.jsonl"
+FORMAT = 2
 
 
-def scored(recipe: Recipe) -> list[tuple[str, str]]:
-    """The tags and sets, of this run or an earlier one, whose scores still describe their data and model."""
-    found = []
+def gather(recipe: Recipe) -> Results:
+    """The scores that still describe their data and model, and that were all scored alike."""
+    scored, order = [], [*recipe.settings.systems]
     for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
         tag, set_name = folder.parents[1].name, folder.name
         try:
-            recipe.require(products.scores(tag, set_name))
+            stamp = recipe.require(products.scores(tag, set_name))
+            if stamp.settings["score"] != _scored_with(recipe, set_name):
+                raise UserError("it has other `score` settings; run stage 11 for it again")
         except UserError as error:
             log.info("Leaving %s on %s out of the results: %s", tag, set_name, error)
-        else:
-            found.append((tag, set_name))
-    return sorted(found, key=lambda pair: pair[0] == products.CODEC)
+            continue
+        summary = read_versioned(folder / SCORES, FORMAT)
+        scored.append(
+            Scored(About(**summary["about"]), set_name, summary["not_computed"], read_lines(folder / EXCHANGES))
+        )
+    scored.sort(key=lambda s: (s.about.tag == CODEC, [*order, s.about.tag].index(s.about.tag)))
+    return Results(scored, recipe.settings.score.resamples)
 
 
-def rows_of(recipe: Recipe, pairs: list[tuple[str, str]]) -> list[Record]:
-    return [
-        row for pair in pairs for row in read_versioned(recipe.path(products.scores(*pair)) / SCORES, FORMAT)["rows"]
-    ]
+def write_results(recipe: Recipe) -> Results:
+    results = gather(recipe)
+    write_json(recipe.root / "exp/results.json", results.rows)
+    write_json(recipe.root / "exp/comparisons.json", results.comparisons)
+    return results
 
 
-def write_results(recipe: Recipe) -> None:
-    write_json(recipe.root / "exp/results.json", rows_of(recipe, scored(recipe)))
+@functools.lru_cache(maxsize=1)
+def text_metrics(settings: ScoreSettings) -> "TextMetrics":
+    from espnet_cot.recognisers.whisper import spellings_of
+    from espnet_cot.scoring.metrics import TextMetrics
+
+    return TextMetrics(spellings_of(settings.judge, settings.judge_library))
 
 
-def tables(rows: list[Record]) -> str:
-    """A table per test set, with a row per metric."""
-    sections = []
-    for set_name in dict.fromkeys(row["test_set"] for row in rows):
-        own = [row for row in rows if row["test_set"] == set_name]
-        cells = {(row["metric"], row["system"]): _cell(row) for row in own}
-        metrics, systems = (list(dict.fromkeys(column)) for column in zip(*cells, strict=True))
-        body = ([metric, *(cells.get((metric, system), "") for system in systems)] for metric in metrics)
-        sections.append(f"## {set_name}: {own[0]['n']} exchanges\n\n{table(['metric', *systems], body)}")
-    return "\n".join(sections)
-
-
-def _cell(row: Record) -> str:
-    return f"{row['value']:.1f}" + ("" if row["low"] is None else f" [{row['low']:.1f}, {row['high']:.1f}]")
+def _scored_with(recipe: Recipe, set_name: str) -> object:
+    """Every run of stage 11 scores the codec, so its settings are the latest."""
+    settings = recipe.stamp(products.scores(CODEC, set_name)).settings["score"]
+    return settings if settings.keys() == recipe.settings.score.for_figures().keys() else None

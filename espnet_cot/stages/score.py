@@ -1,122 +1,133 @@
-"""Stage 11: what the judge hears, and the metrics."""
+"""Stage 11: each exchange's part in every metric, for each system."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
-from espnet_cot.files.records import Record, write_json, write_lines
-from espnet_cot.launch.shards import RECORDS, read_records, run_shards
-from espnet_cot.progress import in_batches
+from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.records import Record, read_versioned, write_json, write_lines
+from espnet_cot.files.stamps import AUDIO, Work
+from espnet_cot.launch.shards import read_records
+from espnet_cot.reporting.results import About
+from espnet_cot.scoring.figures import Figures, Output, Unavailable, measure_together
+from espnet_cot.scoring.kinds import Ratio
+from espnet_cot.scoring.measures import measures_of
 from espnet_cot.speechlm.examples import text_field
 from espnet_cot.stages import products
+from espnet_cot.stages.clips import corpus_clips
+from espnet_cot.stages.cost import Stopwatch
+from espnet_cot.stages.measuring import Measurements
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.results import FORMAT, SCORES, write_results
-
-if TYPE_CHECKING:
-    from espnet_cot.scoring.metrics import Ratio, TextMetrics
+from espnet_cot.stages.results import EXCHANGES, FORMAT, SCORES, text_metrics, write_results
+from espnet_cot.stages.systems import System
 
 
 def run(recipe: Recipe) -> None:
+    measurements = Measurements(recipe)
     for set_name in recipe.test_sets:
-        for tag in (*recipe.systems, products.CODEC):
-            _listen(recipe, tag, set_name)
-            _score(recipe, tag, set_name)
+        works = [(system, _work(recipe, system, set_name)) for system in (*recipe.systems.values(), recipe.codec)]
+        todo = [
+            (system, work)
+            for system, work in works
+            if (work.done and _lacks_what_can_be_had(work, measurements)) or recipe.needs_doing(work)
+        ]
+        if not todo:
+            continue
+        exchanges = read_exchanges(recipe.path(products.data(set_name)))
+        clips, metrics = corpus_clips(recipe, set_name), text_metrics(recipe.settings.score)
+        outputs = [_outputs(recipe, system, set_name, exchanges, clips) for system, _ in todo]
+        measure_together([output for own in outputs for output in own], metrics, measurements)
+        for (system, work), own in zip(todo, outputs, strict=True):
+            made = recipe.stamp(products.speech(system.tag, set_name)).settings or {}
+            about = About(system.tag, system.entry.group, system.against, judge_selects="judge" in made)
+            _write(recipe, work, about, zip(exchanges, own, strict=True), Figures(own, metrics, measurements))
     write_results(recipe)
 
 
-def _listen(recipe: Recipe, tag: str, set_name: str) -> None:
-    speech = products.speech(tag, set_name)
-    work = recipe.work(products.heard(tag, set_name), {"judge": recipe.settings.score.judge}, speech)
-    if recipe.needs_doing(work):
-        with work.in_place():
-            body, records = functools.partial(_hear, recipe, recipe.path(speech)), read_records(recipe.path(speech))
-            run_shards(work, body, records, recipe.flags.inference_nj, recipe.flags.ngpu)
+def _work(recipe: Recipe, system: System, set_name: str) -> Work:
+    settings, inputs = recipe.settings.score, [products.data(set_name), products.speech(system.tag, set_name)]
+    if system is not recipe.codec:
+        inputs.append(products.decoded(system.tag, set_name))
+    made_from = {
+        "score": settings.for_figures(),
+        "files": [weights_digest(measure.model) for measure in measures_of(settings).values()],
+        "shown": [system.entry.group, system.against],
+    }
+    return recipe.work(products.scores(system.tag, set_name), made_from, *inputs)
 
 
-def _hear(recipe: Recipe, speech: Path, records: Sequence[Record], folder: Path) -> None:
-    from espnet_cot.compute import pick_device
-    from espnet_cot.data.audio import read_wav
-    from espnet_cot.recognisers.whisper import Whisper
+def _lacks_what_can_be_had(work: Work, measurements: Measurements) -> bool:
+    for name in read_versioned(work.folder / SCORES, FORMAT)["unavailable"]:
+        try:
+            measurements.require(name)
+        except Unavailable:
+            continue
+        return True
+    return False
 
-    # A selected sample that is the first is heard once.
-    files = list(dict.fromkeys(speech / r["shard"] / r[sample] for r in records for sample in ("first", "selected")))
-    judge = Whisper(recipe.settings.score.judge, pick_device(recipe.flags.ngpu))
-    heard: dict[Path, str] = {}
-    for batch in in_batches(files, recipe.settings.score.batch_size, "clips"):
-        heard.update(zip(batch, judge.hear([read_wav(file, judge.sample_rate) for file in batch]), strict=True))
-    write_lines(
-        folder / RECORDS,
-        (
-            {"id": r["id"]} | {sample: heard[speech / r["shard"] / r[sample]] for sample in ("first", "selected")}
-            for r in records
-        ),
+
+def _write(
+    recipe: Recipe, work: Work, about: About, pairs: Iterable[tuple[Exchange, Output]], figures: Figures
+) -> None:
+    records = (
+        {
+            "id": exchange.id,
+            "conversation": exchange.turn.conversation,
+            "subset": exchange.turn.custom.get("subset"),
+            "texts": {"transcript": output.given_transcript, **output.texts},
+            "spoken_text": output.spoken_text,
+            "audio": {part: path.relative_to(recipe.root).as_posix() for part, path in output.audio.items()},
+            "heard": {part: heard[index] for part, heard in figures.heard.items()},
+            "ratios": {metric: ratios[index] for metric, ratios in figures.ratios.items()},
+        }
+        for index, (exchange, output) in enumerate(pairs)
     )
-
-
-def _score(recipe: Recipe, tag: str, set_name: str) -> None:
-    sources = {"speech": products.speech(tag, set_name), "heard": products.heard(tag, set_name)}
-    if tag != products.CODEC:
-        sources["decoded"] = products.decoded(tag, set_name)
-    settings, data = recipe.settings.score, products.data(set_name)
-    work = recipe.work(products.scores(tag, set_name), {"score": settings.for_figures()}, data, *sources.values())
-    if not recipe.needs_doing(work):
-        return
-    from espnet_cot.recognisers.whisper import spellings_of
-    from espnet_cot.scoring.metrics import TextMetrics, percent_with_interval
-
-    metrics, exchanges = TextMetrics(spellings_of(settings.judge)), read_exchanges(recipe.path(data))
-    outputs = {kind: {r["id"]: r for r in read_records(recipe.path(product))} for kind, product in sources.items()}
-    # Eval2000's two halves, say, are scored apart as well as together.
-    parts: dict[tuple[str, str], list[tuple[Ratio, str]]] = defaultdict(list)
-    for exchange in exchanges:
-        own = {kind: records[exchange.id] for kind, records in outputs.items() if records}
-        subset = exchange.turn.custom.get("subset")
-        for metric, ratio in exchange_ratios(metrics, exchange, **own).items():
-            for name in (set_name, f"{set_name}_{subset}") if subset else (set_name,):
-                parts[name, metric].append((ratio, exchange.turn.conversation))
-    rows = [
-        {"system": tag, "test_set": name, "metric": metric}
-        | percent_with_interval([ratio for ratio, _ in values], [call for _, call in values], settings.resamples)
-        | {"n": len(values)}
-        for (name, metric), values in parts.items()
-    ]
+    lacking = {"not_computed": figures.not_computed, "unavailable": sorted(figures.unavailable)}
     with work.building() as folder:
-        write_json(folder / SCORES, {"format": FORMAT, "rows": rows})
+        write_json(folder / SCORES, {"format": FORMAT, "about": asdict(about), **lacking})
+        write_lines(folder / EXCHANGES, records)
 
 
-def exchange_ratios(
-    metrics: "TextMetrics",
-    exchange: Exchange,
-    decoded: Record | None = None,
-    speech: Record | None = None,
-    heard: Record | None = None,
-) -> dict[str, "Ratio"]:
-    """One exchange's part in each metric that applies to its system. The codec has no `decoded`."""
-    ratios = {}
-    for field, text in (decoded["texts"] if decoded else {}).items():
-        if field == "transcript":
-            ratios["asr_wer"] = metrics.word_errors(exchange.turn.text, text["cleaned"])
-        else:
-            prefix = "text" if field == "reply" else field
-            ratios |= {
-                f"{prefix}_{kind}": r for kind, r in metrics.rouge(text_field(exchange, field), text["cleaned"]).items()
-            }
-    if speech and heard:
-        for prefix, sample in {"speech": "first", **({"selected_speech": "selected"} if decoded else {})}.items():
-            if speech["spoken_text"] is not None:
-                # With no text to speak, a system would have no word to get wrong.
-                ratios[f"{prefix}_wer"] = metrics.word_errors(
-                    speech["spoken_text"] or exchange.reply.text, heard[sample]
-                )
-            ratios |= {f"{prefix}_{kind}": r for kind, r in metrics.rouge(exchange.reply.text, heard[sample]).items()}
-    if decoded:
-        texts = decoded["texts"].values()
-        ratios["empty_share"] = (any(not text["cleaned"] for text in texts) or bool(speech and speech["silent"]), 1)
-        ratios["truncated_share"] = (
-            any(text["truncated"] for text in texts) or any(decoded["samples_truncated"][:1]),
-            1,
+def _outputs(
+    recipe: Recipe, system: System, set_name: str, exchanges: list[Exchange], clips: dict[str, dict[str, Path]]
+) -> list[Output]:
+    """The codec has nothing decoded, and a system that only writes has no speech."""
+    folders = [recipe.path(product(system.tag, set_name)) for product in (products.decoded, products.speech)]
+    decoded, speech = ({record["id"]: record for record in read_records(folder)} for folder in folders)
+    watches, outputs = [watch for folder in folders if (watch := Stopwatch.read(folder))], []
+    for exchange in exchanges:
+        own, spoken = decoded.get(exchange.id, {}), speech.get(exchange.id, {})
+        texts = {field: text["cleaned"] for field, text in own.get("texts", {}).items()}
+        shard = folders[1] / spoken.get("shard", "")
+        parts = {"speech": "first", **({"selected_speech": "selected"} if own else {})}
+        audio = {part: shard / spoken[sample] for part, sample in parts.items() if spoken}
+        references = {}
+        if spoken and (real := clips.get(exchange.id)):
+            voice = shard / AUDIO / "voice.wav" if own.get("default_voice") else real["voice"]
+            references = {"speaker": voice, "emotion": real["reply"]}
+        plain = _shares(own, spoken) if own else {}
+        if own and len(watches) == 2:
+            plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
+        truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
+        outputs.append(
+            Output(truths, texts, own.get("given_transcript"), spoken.get("spoken_text"), audio, references, plain)
         )
-    return ratios
+    return outputs
+
+
+def _shares(decoded: Record, speech: Record) -> dict[str, Ratio]:
+    texts = decoded["texts"].values()
+    return {
+        "empty_share": (int(any(not text["cleaned"] for text in texts) or speech.get("silent", False)), 1),
+        "truncated_share": (int(any(text["truncated"] for text in texts) or any(decoded["samples_truncated"][:1])), 1),
+    }
+
+
+def _costs(watches: list[Stopwatch], exchange: str, audio: Path | None) -> dict[str, Ratio]:
+    import soundfile
+
+    costs: dict[str, Ratio] = {"parameters": (watches[0].parameters / 1e6, 1)}
+    if audio:
+        costs["real_time_factor"] = sum(watch.seconds[exchange] for watch in watches), soundfile.info(audio).duration
+    return costs

@@ -2,81 +2,109 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.errors import UserError
-from espnet_cot.files.records import write_lines
+from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import AUDIO, Work
-from espnet_cot.launch.shards import RECORDS, read_records, run_shards, shards_in
-from espnet_cot.progress import in_batches
+from espnet_cot.launch.shards import RECORDS, read_records
+from espnet_cot.pretrained import fetch_model
+from espnet_cot.reporting.names import CODEC
+from espnet_cot.scoring.measures import measures_of
 from espnet_cot.stages import products
-from espnet_cot.stages.decode import sample_name
+from espnet_cot.stages.clips import file_stem
+from espnet_cot.stages.cost import Stopwatch
 from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.responders.catalog import Responder, responder_of
+from espnet_cot.stages.responders.speechlm import DEFAULT_VOICE, CodecResponder, SpeechLmResponder
+from espnet_cot.stages.settings import Settings
+from espnet_cot.stages.systems import System
 from espnet_cot.stages.tokenize import identity_of
-from espnet_cot.units.store import UnitStore
 
-
-@dataclass(frozen=True)
-class Candidates:
-    exchange: str
-    samples: list[str]  # names in a unit store
-    text: str | None
+if TYPE_CHECKING:
+    from espnet_cot.scoring.selection import Recogniser
 
 
 def run(recipe: Recipe) -> None:
-    if recipe.settings.select.model == recipe.settings.score.judge:
-        raise UserError(
-            "select.model must be a CTC model, and not the judge: a judge that picks flatters its own score"
-        )
     for set_name in recipe.test_sets:
-        for tag in recipe.systems:
-            decoded = products.decoded(tag, set_name)
-            work = recipe.work(products.speech(tag, set_name), {"select": recipe.settings.select}, decoded)
+        for system in recipe.systems.values():
+            decoded = products.decoded(system.tag, set_name)
+            work = recipe.work(products.speech(system.tag, set_name), _selection(system.settings), decoded)
             if recipe.needs_doing(work):
-                candidates = [
-                    Candidates(
-                        r["id"],
-                        [sample_name(r["id"], n + 1) for n in range(len(r["samples_truncated"]))],
-                        r["spoken_text"],
-                    )
-                    for r in read_records(recipe.path(decoded))
-                ]
-                _run(recipe, work, set_name, recipe.path(decoded), [each for each in candidates if each.samples])
-        data, units = products.data(set_name), products.units(set_name)
-        work = recipe.work(products.speech(products.CODEC, set_name), None, data, units)
+                spoken = [record for record in read_records(recipe.path(decoded)) if record["samples_truncated"]]
+                _run(recipe, system, set_name, work, responder_of(recipe, system, set_name), spoken)
+        data = products.data(set_name)
+        work = recipe.work(products.speech(CODEC, set_name), None, data, products.units(set_name))
         if recipe.needs_doing(work):
-            replies = [Candidates(e.id, [e.reply.id], e.reply.text) for e in read_exchanges(recipe.path(data))]
-            _run(recipe, work, set_name, recipe.path(units), replies)
+            replies = [
+                {"id": each.id, "sample": each.reply.id, "spoken_text": each.reply.text}
+                for each in read_exchanges(recipe.path(data))
+            ]
+            _run(recipe, recipe.codec, set_name, work, CodecResponder(recipe, recipe.codec, set_name), replies)
 
 
-def _run(recipe: Recipe, work: Work, set_name: str, store: Path, candidates: list[Candidates]) -> None:
-    identity_of(recipe, set_name)
+def _selection(settings: Settings) -> dict[str, Any]:
+    if settings.select.by_judge:
+        return {"select": settings.select, "judge": measures_of(settings.score)["judge"]}
+    if settings.select.model == settings.score.judge:
+        raise UserError("select.model must be a CTC model; for the paper's selection, set select.by_judge=true")
+    return {"select": settings.select}
+
+
+def _run(
+    recipe: Recipe, system: System, set_name: str, work: Work, source: Responder | CodecResponder, records: list[Record]
+) -> None:
+    settings = system.settings
+    if isinstance(source, CodecResponder):
+        identity_of(recipe, set_name)
+    source.fetch()
+    if has_choice := any(len(record.get("samples_truncated", ())) > 1 for record in records):
+        measures_of(settings.score)["judge"].fetch() if settings.select.by_judge else fetch_model(settings.select.model)
     with work.in_place():
-        body = functools.partial(_synthesize, recipe, set_name, store)
-        run_shards(work, body, candidates, recipe.flags.inference_nj, recipe.flags.ngpu)
+        recipe.run_shards(
+            work, functools.partial(_synthesize, settings, recipe.flags.ngpu, source, has_choice), records
+        )
 
 
-def _synthesize(recipe: Recipe, set_name: str, store: Path, candidates: Sequence[Candidates], folder: Path) -> None:
+def _synthesize(
+    settings: Settings,
+    ngpu: int,
+    source: Responder | CodecResponder,
+    has_choice: bool,
+    decoded: Sequence[Record],
+    folder: Path,
+) -> None:
     from espnet_cot.compute import pick_device
     from espnet_cot.data.audio import is_silent, write_wav
     from espnet_cot.scoring.selection import Selector
-    from espnet_cot.units.catalog import load_identified
 
-    device, units, records = pick_device(recipe.flags.ngpu), UnitStore(shards_in(store)), []
-    tokenizer = load_identified(identity_of(recipe, set_name), device)
-    selector = Selector(tokenizer, recipe.settings.select.model, device)
-    for batch in in_batches(candidates, 32, "replies"):
-        samples = [[units[name] for name in each.samples] for each in batch]
-        for each, selection in zip(batch, selector.select(samples, [each.text for each in batch]), strict=True):
-            record = {"id": each.exchange, "spoken_text": each.text, "selector_heard": selection.heard}
-            files = {
-                index: f"{AUDIO}/{quote(each.exchange, safe='+')}.{index + 1}.wav" for index in {0, selection.chosen}
-            }
+    device, records, watch = pick_device(ngpu), [], Stopwatch()
+    synthesizer, recogniser = source.synthesizer(device), _recogniser(settings, device) if has_choice else None
+    selector, rate = Selector(synthesizer, lambda: recogniser or _recogniser(settings, device)), synthesizer.sample_rate
+    candidates = list(zip(decoded, source.samples(decoded), strict=True))
+    for batch in watch.in_batches(candidates, 32, lambda pair: pair[0]["id"]):
+        selections = selector.select([samples for _, samples in batch], [each["spoken_text"] for each, _ in batch])
+        for (each, _), selection in zip(batch, selections, strict=True):
+            files = {index: f"{AUDIO}/{file_stem(each['id'])}.{index + 1}.wav" for index in {0, selection.chosen}}
             for index, file in files.items():
-                write_wav(folder / file, selection.audio[index], tokenizer.sample_rate)
-            silent = is_silent(selection.audio[0], tokenizer.sample_rate)
-            records.append({**record, "first": files[0], "selected": files[selection.chosen], "silent": silent})
+                write_wav(folder / file, selection.audio[index], rate)
+            record = {"id": each["id"], "spoken_text": each["spoken_text"], "selector_heard": selection.heard}
+            record |= {"first": files[0], "selected": files[selection.chosen]}
+            records.append(record | {"silent": is_silent(selection.audio[0], rate)})
+    if isinstance(source, SpeechLmResponder) and (prompted := [e["id"] for e in decoded if e.get("default_voice")]):
+        write_wav(
+            folder / AUDIO / "voice.wav", synthesizer.decode([source.store[prompted[0] + DEFAULT_VOICE]])[0], rate
+        )
     write_lines(folder / RECORDS, records)
+    watch.write(folder)
+
+
+def _recogniser(settings: Settings, device: str) -> "Recogniser":
+    from espnet_cot.recognisers.ctc import CtcRecogniser
+    from espnet_cot.recognisers.whisper import load_whisper
+
+    if settings.select.by_judge:
+        return load_whisper(settings.score.judge, settings.score.judge_library, device)
+    return CtcRecogniser(settings.select.model, device)

@@ -4,6 +4,7 @@ import functools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from espnet_cot.config.loading import Layer, build
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
@@ -11,12 +12,16 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.files.stamps import Work
-from espnet_cot.launch.shards import run_shards, shards_in
+from espnet_cot.launch.shards import shards_in
+from espnet_cot.pretrained import fetch_model
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
 from espnet_cot.units.store import FORMAT, Units, UnitStore, write_shard
+
+if TYPE_CHECKING:
+    from espnet_cot.units.tokenizer import SpeechTokenizer
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +43,8 @@ def run(recipe: Recipe) -> None:
                 spans = [(turn.id, turn.recording, turn.channel, turn.start, turn.end) for turn in turns]
                 shards = Work(work.folder, fingerprint(work.settings, spans))
                 body = functools.partial(_tokenize, recipe.path(data), settings, flags.ngpu)
-                run_shards(shards, body, turns, flags.nj, flags.ngpu)
+                fetch_tokenizer(recipe)
+                recipe.run_shards(shards, body, turns, flags.nj)
 
 
 def identity_of(recipe: Recipe, set_name: str) -> TokenizerIdentity:
@@ -53,6 +59,16 @@ def identity_of(recipe: Recipe, set_name: str) -> TokenizerIdentity:
             f"with {wanted.streams} streams; restore `units`, or run from stage 5"
         )
     return identity
+
+
+def fetch_tokenizer(recipe: Recipe) -> None:
+    fetch_model(recipe.settings.units.model)
+
+
+def load_tokenizer_of(recipe: Recipe, set_name: str, device: str) -> "SpeechTokenizer":
+    from espnet_cot.units.catalog import load_identified
+
+    return load_identified(identity_of(recipe, set_name), device)
 
 
 def open_units(recipe: Recipe, set_name: str) -> UnitStore:

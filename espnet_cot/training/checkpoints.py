@@ -1,6 +1,6 @@
 """A run's checkpoint, from which it resumes, and the weights that it keeps."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ class Progress:
     epoch: int = 0
     batch: int = 0  # the next one
     kept_step: int = 0
+    train_history: list[dict[str, float]] = field(default_factory=list)
 
     @property
     def place(self) -> Place:

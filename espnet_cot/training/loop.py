@@ -61,13 +61,15 @@ def train(model: nn.Module, task: Task, settings: LoopSettings, folder: Path, de
             progress.step += 1
             bar.update()
             finished = progress.step == settings.max_steps
-            if finished or progress.step % settings.log_every == 0:
+            saving = finished or progress.step % settings.save_every == 0
+            if saving or progress.step % settings.log_every == 0:
                 means, recent = recent.means(), Totals()
+                progress.train_history.append({"step": progress.step, **means})
                 _record(board, "train", means, progress.step)
                 bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
             if finished or progress.step % settings.eval_every == 0:
                 _evaluate(model, task, settings, folder, device, progress, board)
-            if finished or progress.step % settings.save_every == 0:
+            if saving:
                 checkpoints.save_checkpoint(folder, model, optimizers, progress)
     checkpoints.load_kept_weights(folder, model)
     return progress

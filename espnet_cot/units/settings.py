@@ -1,6 +1,7 @@
 """Which speech tokenizer to use, and what identifies it."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Self
 
 from pydantic import PositiveInt
 
@@ -11,6 +12,10 @@ class UnitSettings(Section):
     kind: Literal["mimi"] = "mimi"
     model: str = "kyutai/mimi"
     streams: PositiveInt = 8
+
+    def renamed(self, rename: Callable[[str, str], str]) -> Self:
+        """With each model that it names passed through `rename(name, role)`."""
+        return self.model_copy(update={"model": rename(self.model, "codec")})
 
 
 class TokenizerIdentity(Section):

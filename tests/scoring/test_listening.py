@@ -3,8 +3,12 @@ import pytest
 
 from espnet_cot.corpora.mini_voices import RATE, Voices
 from espnet_cot.data.audio import resample
-from espnet_cot.recognisers.whisper import Whisper
+from espnet_cot.piper import SeededVoice
+from espnet_cot.recognisers.ctc import CtcRecogniser
+from espnet_cot.recognisers.whisper import load_whisper, spellings_of
 from espnet_cot.scoring.selection import Selector
+from espnet_cot.stages.settings import CascadeSettings
+from tests.pretrained import save_openai_whisper
 
 SENTENCES = ["The kitchen light is now green.", "Please close the window.", "Your train is late today."]
 
@@ -18,17 +22,31 @@ def spoken():
 def test_the_most_intelligible_sample_wins_and_those_after_a_perfect_one_are_not_synthesized(mimi, spoken):
     light, window, train = mimi.encode(spoken)
     samples = [[light, window, train], [light[:1], train[:12], light], [light, window, window]]
-    selections = Selector(mimi, "facebook/wav2vec2-base-960h", "cpu").select(
+    selections = Selector(mimi, lambda: CtcRecogniser("facebook/wav2vec2-base-960h", "cpu")).select(
         samples, [SENTENCES[1], SENTENCES[2], None]
     )
     assert [(each.chosen, len(each.audio)) for each in selections] == [(1, 2), (1, 3), (1, 3)]
 
 
-def test_the_judge_hears_silence_as_nothing_and_long_audio_whole(spoken):
+@pytest.mark.parametrize("library", ["transformers", "openai-whisper"])
+def test_the_judge_hears_silence_as_nothing_and_long_audio_whole(spoken, library, tmp_path):
+    name = "openai/whisper-tiny"
+    if library == "openai-whisper":
+        pytest.importorskip("whisper", reason="needs the extra [whisper]")
+        name = save_openai_whisper(tmp_path / "tiny.pt", name)
+    assert spellings_of(name, library)["colour"] == "color"
     light, window, _ = (resample(clip, RATE, 16_000) for clip in spoken)
     gap = np.zeros(16_000 * 9, np.float32)
     long_audio = np.concatenate([light, gap, light, gap, light, gap, window])
-    silence, nothing, short, long = Whisper("openai/whisper-tiny", "cpu").hear([gap, gap[:0], window, long_audio])
+    silence, nothing, short, long = load_whisper(name, library, "cpu").hear([gap, gap[:0], window, long_audio])
     assert (silence, nothing) == ("", "")
     assert "window" in short
     assert "kitchen" in long and "window" in long
+
+
+def test_the_cascade_s_voice_depends_on_its_seed_and_not_on_what_it_said_before():
+    voice = SeededVoice(CascadeSettings().voice, 1, 1)
+    first, other_seed, nothing, again = voice.decode([(SENTENCES[1], 1), (SENTENCES[1], 2), ("", 1), (SENTENCES[1], 1)])
+    assert np.array_equal(first, again) and not np.array_equal(first, other_seed) and not len(nothing)
+    heard = CtcRecogniser("facebook/wav2vec2-base-960h", "cpu").hear([resample(first, voice.sample_rate, 16_000)])
+    assert heard == ["PLEASE CLOSE THE WINDOW"]

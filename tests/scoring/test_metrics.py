@@ -1,12 +1,46 @@
+from pathlib import Path
+
+import jiwer
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nltk.translate.meteor_score import meteor_score
+from rouge_score.rouge_scorer import RougeScorer
+from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
-from espnet_cot.data.manifests import Exchange
-from espnet_cot.scoring.metrics import TextMetrics, percent_with_interval
-from espnet_cot.stages.score import exchange_ratios
-from tests.invented import utterance
+from espnet_cot.scoring.corruption import corrupted
+from espnet_cot.scoring.figures import Figures, Output, Unavailable
+from espnet_cot.scoring.kinds import kind_of
+from espnet_cot.scoring.metrics import TextMetrics
+from espnet_cot.scoring.statistics import Resampler
+from tests.invented import WORDS
 
 METRICS = TextMetrics({"colour": "color"})
+HUMAN = ["It's twenty-five dollars.", "The red train left early, um, today.", "A big colour picture", "Go home now."]
+SYSTEM = ["it is $26", "Today the red trains departed early.", "a large color picture of it", ""]
+
+
+def pooled(metric, ratios):
+    return Resampler(["call"] * len(ratios), 1).interval(ratios, kind_of(metric))["value"]
+
+
+def figures_of(outputs, **measured):
+    """Each clip is heard as its own name."""
+
+    def measure(name, items):
+        if name == "judge":
+            return [item.name.strip("_") for item in items]
+        if name not in measured:
+            raise Unavailable(f"/home/someone/my models/{name}: out of reach", name)
+        return [measured[name][item] for item in items]
+
+    return Figures(outputs, METRICS, measure)
+
+
+def spoken(reply, first, selected, **more):
+    audio = {"speech": Path(f"_{first}"), "selected_speech": Path(f"_{selected}")}
+    return Output({"transcript": "what color", "reply": "dark red paint"}, spoken_text=reply, audio=audio, **more)
 
 
 @pytest.mark.parametrize(
@@ -23,43 +57,60 @@ def test_word_errors_after_the_same_normaliser_on_both_sides(reference, hypothes
     assert METRICS.word_errors(reference, hypothesis) == expected
 
 
-def test_rouge_is_the_f_measure():
-    scores = {kind: value for kind, (value, _) in METRICS.rouge("The red train left.", "train red the").items()}
-    assert scores == pytest.approx({"rouge1": 6 / 7, "rouge2": 0, "rougeL": 2 / 7})
-
-
-def test_errors_are_pooled_over_words_and_not_averaged_over_exchanges():
-    assert percent_with_interval([(1, 1), (0, 9)], ["a", "a"], 10) == {"value": 10, "low": None, "high": None}
-
-
-def test_the_interval_resamples_conversations():
-    ratios = [(index // 10 % 2, 1) for index in range(400)]
-    apart, together = (percent_with_interval(ratios, [str(i // size) for i in range(400)], 2000) for size in (1, 10))
-    assert apart["high"] - apart["low"] == pytest.approx(2 * 1.96 * 50 / np.sqrt(400), rel=0.1)
-    assert together["high"] - together["low"] == pytest.approx(2 * 1.96 * 50 / np.sqrt(40), rel=0.1)
-
-
-def ratios_of(reply, first, selected, **texts):
-    exchange = Exchange("x", utterance("A", 0, 1, "what color"), utterance("B", 1, 2, "dark red paint"))
-    decoded = {
-        "texts": {field: {"cleaned": text, "truncated": False} for field, text in texts.items()},
-        "samples_truncated": [False],
+def test_text_metrics_agree_with_their_libraries_with_an_empty_output_among_them(wordnet):
+    outputs = [
+        Output({"transcript": human, "reply": human}, {"transcript": ours, "reply": ours})
+        for human, ours in zip(HUMAN, SYSTEM, strict=True)
+    ]
+    ours = {metric: pooled(metric, ratios) for metric, ratios in figures_of(outputs, wordnet={}).ratios.items()}
+    human, system = ([EnglishTextNormalizer({"colour": "color"})(text) for text in side] for side in (HUMAN, SYSTEM))
+    pairs, rouges = list(zip(human, system, strict=True)), ["rouge1", "rouge2", "rougeL"]
+    expected = {
+        "asr_wer": jiwer.wer(human, system),
+        "asr_cer": jiwer.cer(human, system),
+        "text_meteor": np.mean([meteor_score([wanted.split()], found.split()) for wanted, found in pairs]),
+        **{f"text_{kind}": np.mean([RougeScorer(rouges).score(*p)[kind].fmeasure for p in pairs]) for kind in rouges},
     }
-    return exchange_ratios(
-        METRICS, exchange, decoded, {"spoken_text": reply, "silent": False}, {"first": first, "selected": selected}
-    )
+    assert {metric: ours[metric] / 100 for metric in expected} == pytest.approx(expected)
+    assert METRICS.meteor("a red car", "a red auto")[0] > METRICS.meteor("a red car", "a red hat")[0]
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS[:4]), min_size=2, max_size=6), min_size=1, max_size=6))
+def test_distinct_n_is_over_the_whole_set(texts):
+    bigrams = [tuple(words[start : start + 2]) for words in texts for start in range(len(words) - 1)]
+    ratios = METRICS.distinct([" ".join(words) for words in texts], 2)
+    assert pooled("distinct2", ratios) == pytest.approx(100 * len(set(bigrams)) / len(bigrams))
+    assert pooled("distinct2", [*ratios, *METRICS.distinct([""], 2)]) < pooled("distinct2", ratios)
 
 
 def test_speech_wer_is_against_the_system_s_own_text_and_rouge_against_the_human_s():
-    ratios = ratios_of("light blue paint", "dark red paint", "light blue paint", transcript="what")
+    output = spoken("light blue paint", "dark red paint", "light blue paint", texts={"transcript": "what"})
+    ratios = {metric: own for metric, [own] in figures_of([output]).ratios.items()}
     assert (ratios["asr_wer"], ratios["speech_wer"], ratios["selected_speech_wer"]) == ((1, 2), (2, 3), (0, 3))
     assert (ratios["speech_rouge1"][0], ratios["selected_speech_rouge1"][0]) == pytest.approx((1, 1 / 3))
 
 
-def test_an_empty_reply_stays_in_the_denominator_and_is_counted():
-    ratios = ratios_of("", "", "", transcript="")
-    assert (ratios["speech_wer"], ratios["speech_rouge1"], ratios["empty_share"]) == ((3, 3), (0, 1), (1, 1))
+def test_an_empty_reply_stays_in_the_denominator():
+    references = {"speaker": Path("prompt")}
+    vectors = {Path("_"): None, Path("prompt"): [1.0]}
+    ratios = figures_of([spoken("", "", "", references=references)], speaker=vectors).ratios
+    wanted = {"speech_wer": [(3, 3)], "speech_rouge1": [(0, 1)], "speech_speaker_similarity": [(0, 1)]}
+    assert {metric: ratios[metric] for metric in wanted} == wanted
 
 
 def test_a_system_without_reply_text_has_no_speech_wer():
-    assert not [metric for metric in ratios_of(None, "red", "red") if "wer" in metric]
+    assert not [metric for metric in figures_of([spoken(None, "red", "red")]).ratios if "wer" in metric]
+
+
+def test_a_metric_without_its_model_has_a_reason_and_no_figure():
+    figures = figures_of([spoken("red", "red", "red")])
+    assert figures.not_computed["speech_utmos"] == "LOCAL_PATH: out of reach"
+    assert not figures.not_computed.keys() & figures.ratios.keys()
+
+
+def test_corruption_reaches_its_rate_and_keeps_the_errors_of_lower_rates():
+    vocabulary = [first + second for first in WORDS for second in WORDS]
+    words = [f"{word}{letter}" for word in vocabulary for letter in "abcdefghij"]
+    low, high = (corrupted(" ".join(words), rate, vocabulary, np.random.default_rng(0)) for rate in (0.1, 0.4))
+    assert [jiwer.wer(" ".join(words), text) for text in (low, high)] == pytest.approx([0.1, 0.4], abs=0.04)
+    assert {*words} - {*low.split()} < {*words} - {*high.split()}

@@ -150,3 +150,16 @@ def test_a_backbone_of_another_family_is_refused(tmp_path):
     transformers.GPT2Config().save_pretrained(tmp_path)
     with pytest.raises(UserError, match="must be Llama-like"):
         make_bundle(backbone=str(tmp_path))
+
+
+def test_in_a_cascade_each_link_sees_only_what_it_is_given():
+    decoder, fields = make_bundle().decoder(SAMPLED), make_fields(3, ["user_speech", "voice"])
+    whole = decoder.decode(CHAINS["tuned_cascade"], fields)
+    texts = {name: {field: text.cleaned for field, text in each.texts.items()} for name, each in whole.items()}
+    replies = decoder.decode(CHAINS["text"], {name: {"transcript": own["transcript"]} for name, own in texts.items()})
+    speech = decoder.decode(
+        CHAINS["tts"], {n: {"reply": own["reply"], "voice": fields[n]["voice"]} for n, own in texts.items()}
+    )
+    for name, each in whole.items():
+        assert each.texts["reply"].raw == replies[name].texts["reply"].raw
+        assert each.samples[0].units.tolist() == speech[name].samples[0].units.tolist()

@@ -10,20 +10,11 @@ from filelock import FileLock
 
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.launch.shards import read_records, shards_in
-from espnet_cot.stages.recipe import Flags, Recipe
+from espnet_cot.stages.flags import Flags
+from espnet_cot.stages.recipe import Recipe
 from espnet_cot.units.store import UnitStore
 from tests.invented import babble
-from tests.recipes import configure, run_sh, run_stages, stamp_times
-
-
-def redone_by(recipe, *flags, **stages):
-    before = stamp_times(recipe)
-    assert run_stages(recipe, *flags, **stages) == 0
-    return {name for name, time in stamp_times(recipe).items() if before.get(name) != time}
-
-
-def results(recipe):
-    return {(row["system"], row["metric"]): row for row in json.loads((recipe / "exp/results.json").read_text())}
+from tests.recipes import configure, redone_by, results, run_sh, run_stages, stamp_times
 
 
 def test_a_run_ends_with_its_results_replies_and_a_command_to_try(finished_run):
@@ -59,7 +50,7 @@ def test_running_again_redoes_nothing_and_never_loads_torch(finished_run, monkey
 
 
 def test_a_changed_setting_redoes_just_what_depends_on_it(recipe):
-    assert redone_by(recipe, "--set=score.resamples=11", last=12) == {"exp/cot/scores/test", "exp/codec/scores/test"}
+    assert redone_by(recipe, "--set=report.exchanges=1", last=12) == {"exp/report"}
     assert redone_by(recipe, "--set=decode.seed=1", last=10) == {"exp/cot/decode/test", "exp/cot/speech/test"}
     assert redone_by(recipe, "--set=train.max_steps=3", last=9) == {"exp/cot/model", "exp/cot/decode/test"}
     sets = {"data/train", "data/dev", "data/test", "data/report"}
@@ -134,17 +125,6 @@ def test_starting_from_a_speechlm_skips_stage_7(recipe, finished_run):
     assert later[0]["loss"] == pytest.approx(earlier[-1]["loss"])
 
 
-def test_a_pack_holds_no_voice_and_no_local_path(finished_run):
-    pack = finished_run[0] / "exp/cot/pack"
-    assert not (pack / "voice.safetensors").exists()
-    assert "asr_wer" in (pack / "README.md").read_text()
-    assert not [
-        path
-        for path in pack.rglob("*")
-        if path.is_file() and str(finished_run[0].parents[1]).encode() in path.read_bytes()
-    ]
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -159,6 +139,8 @@ def test_a_pack_holds_no_voice_and_no_local_path(finished_run):
         (["--systems", "cto"], "unknown system or chain cto"),
         (["--train_config", "conf/nope.yaml"], "nope.yaml: not found"),
         (["--tag", "../up"], "--tag"),
+        (["--set", "systems.cot.decode.sample=2"], "did you mean samples?"),
+        (["--set", "systems.cot.like=no_cleanup"], "leads back"),
     ],
 )
 def test_a_mistyped_flag_or_key_gets_one_line_and_changes_nothing(finished_run, flags, message):
@@ -226,4 +208,4 @@ def test_help_lists_the_stages_and_every_flag_that_python_takes():
     ids=lambda path: str(path.relative_to(BUNDLED)),
 )
 def test_every_shipped_conf_is_valid(conf):
-    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["cot"], [])).chains
+    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["all", "ablations", "corruption"], [])).chains

@@ -13,7 +13,7 @@ usage="Usage: run.sh [flags]
   --train_config FILE       units, model and training (conf/train.yaml)
   --inference_config FILE   decoding, selection and scoring (conf/decode.yaml)
   --set KEY=VALUE           any setting, such as train.max_steps=100; may be repeated
-  --systems NAMES           the chains to train and compare, such as 'cot direct' (cot)
+  --systems NAMES           what to compare: 'cot direct', all, ablations, corruption (cot)
   --test_sets NAMES         the sets to decode, such as 'dev test' (all but train and dev)
   --tag NAME                the folder under exp/ (the system's name)
 

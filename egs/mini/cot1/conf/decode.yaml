@@ -9,5 +9,9 @@ decode:
 score:
   judge: openai/whisper-base
 
+cascade:
+  asr: openai/whisper-base
+  llm: HuggingFaceTB/SmolLM2-135M-Instruct
+
 pack:
   voice: true  # it is synthetic

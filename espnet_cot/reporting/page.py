@@ -1,0 +1,124 @@
+"""The HTML report: one file, with its plots and its audio inside."""
+
+import base64
+import io
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+import soundfile
+
+from espnet_cot.data.audio import read_wav
+from espnet_cot.data.manifests import Exchange
+from espnet_cot.files.fingerprints import content_digest
+from espnet_cot.files.records import Record
+from espnet_cot.reporting import plots
+from espnet_cot.reporting.results import Results, SetResults
+from espnet_cot.reporting.tables import LEGEND, tables_of
+from espnet_cot.scoring.metrics import TextMetrics
+
+RATE = 24_000
+
+
+@dataclass(frozen=True)
+class Originals:
+    exchanges: Sequence[Exchange]
+    clips: Mapping[str, Mapping[str, Path]]  # by exchange: its `turn` and `reply`
+
+
+class Page:
+    def __init__(self, root: Path, metrics: TextMetrics, listed: int) -> None:
+        self._root, self._metrics, self._listed = root, metrics, listed
+        self._audio: dict[str, str] = {}  # by content, so that a clip that systems share is stored once
+
+    def render(
+        self,
+        results: Results,
+        originals: Mapping[str, Originals],
+        histories: Mapping[str, Record],
+        method: dict[str, str],
+    ) -> str:
+        sets = [
+            {
+                "name": each.name,
+                "size": each.size,
+                "tables": tables_of(each),
+                "corruption": _base64(plots.corruption(each)),
+                "systems": [system.about for system in each.systems.values()],
+                "exchanges": self._exchanges(each, originals[each.name]) if each.name in originals else [],
+            }
+            for each in results.sets
+        ]
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+        curves = _base64(plots.training_curves(histories))
+        return template.render(legend=LEGEND, sets=sets, curves=curves, method=method, audio=self._audio)
+
+    def _exchanges(self, results: SetResults, originals: Originals) -> list[Record]:
+        """Spread evenly from the first system's worst exchange to its best, so that the list flatters no one."""
+        systems = list(results.systems.values())
+        errors = [
+            [
+                self._error(exchange, record)
+                for exchange, record in zip(originals.exchanges, each.exchanges, strict=True)
+            ]
+            for each in systems
+        ]
+        ranked = np.argsort(np.negative(errors[0]), kind="stable")
+        chosen = ranked[np.linspace(0, len(ranked) - 1, min(self._listed, len(ranked))).round().astype(int)]
+        listed = []
+        for index in chosen.tolist():
+            exchange = originals.exchanges[index]
+            clips = originals.clips.get(exchange.id, {})
+            outputs = [self._output(exchange, each.exchanges[index]) | {"about": each.about} for each in systems]
+            listed.append(
+                {
+                    "exchange": exchange,
+                    "place": index,
+                    "audio": {side: self._embed(clips[side]) for side in ("turn", "reply") if clips},
+                    "errors": [own[index] for own in errors],
+                    "outputs": outputs,
+                }
+            )
+        return listed
+
+    def _error(self, exchange: Exchange, record: Record) -> int:
+        """The WER, in percent, of the last thing that a system made, against what the human said."""
+        texts = record["texts"]
+        reply = record["heard"].get("speech", texts.get("reply"))
+        pair = (exchange.turn.text, texts["transcript"] or "") if reply is None else (exchange.reply.text, reply)
+        wrong, words = self._metrics.word_errors(*pair)
+        return math.ceil(100 * wrong / max(words, 1))
+
+    def _output(self, exchange: Exchange, record: Record) -> Record:
+        texts, spoken = record["texts"], record["spoken_text"] or exchange.reply.text
+        return {
+            "transcript": self._compared(exchange.turn.text, texts["transcript"]),
+            "reply": self._compared(exchange.reply.text, texts.get("reply")),
+            "speech": {
+                part: {"audio": self._embed(self._root / file), **self._compared(spoken, record["heard"][part])}
+                for part, file in record["audio"].items()
+                if part == "speech" or file != record["audio"]["speech"]
+            },
+        }
+
+    def _compared(self, reference: str, text: str | None) -> Record:
+        runs = [] if text is None else self._metrics.word_differences(reference, text)
+        return {"text": text, "differences": runs if any(kind != "equal" for kind, *_ in runs) else []}
+
+    def _embed(self, path: Path) -> str | None:
+        key = content_digest([path])
+        if key not in self._audio:
+            if not len(samples := read_wav(path, RATE)):
+                return None
+            soundfile.write(file := io.BytesIO(), samples, RATE, format="MP3")
+            self._audio[key] = _base64(file.getvalue())
+        return key
+
+
+def _base64(content: bytes | None) -> str:
+    return base64.b64encode(content or b"").decode()

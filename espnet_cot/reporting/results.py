@@ -1,0 +1,125 @@
+"""Scores pooled over exchanges: a figure with its interval for each system, and paired tests between systems."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from espnet_cot.files.records import Record
+from espnet_cot.reporting.names import CODEC, MAIN_GROUP
+from espnet_cot.scoring.kinds import Ratio, kind_of, table_order
+from espnet_cot.scoring.statistics import Resampler
+
+
+@dataclass(frozen=True)
+class About:
+    tag: str
+    group: str = MAIN_GROUP
+    against: str | None = None  # the system that it is an ablation of
+    judge_selects: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.tag} (selected by the judge)" if self.judge_selects else self.tag
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One system on one set."""
+
+    about: About
+    set_name: str
+    not_computed: dict[str, str]  # by metric, the reason
+    exchanges: list[Record]
+
+    @cached_property
+    def ratios(self) -> dict[str, list[Ratio]]:
+        return {metric: [each["ratios"][metric] for each in self.exchanges] for metric in self.exchanges[0]["ratios"]}
+
+
+class SetResults:
+    """All systems on one set."""
+
+    def __init__(self, name: str, scored: list[Scored], resamples: int) -> None:
+        self.name, self.systems, self.size = name, {each.about.tag: each for each in scored}, len(scored[0].exchanges)
+        self._resampler = Resampler([exchange["conversation"] for exchange in scored[0].exchanges], resamples)
+        self.conversations = self._resampler.conversations
+        self._ratios = {tag: dict(each.ratios) for tag, each in self.systems.items()}
+        self._add_emotion_ranks()
+
+    def group(self, name: str) -> list[str]:
+        return [tag for tag, each in self.systems.items() if each.about.group == name]
+
+    @cached_property
+    def rows(self) -> dict[tuple[str, str], Record]:
+        """By system and metric."""
+        return {
+            (tag, metric): {"system": tag, "test_set": self.name, "metric": metric}
+            | self._resampler.interval(own[metric], kind_of(metric))
+            | {"n": self.size}
+            | self._selection_note(metric, tag)
+            for tag, own in self._ratios.items()
+            for metric in sorted(own, key=table_order)
+        }
+
+    @cached_property
+    def comparisons(self) -> dict[tuple[str, str, str], Record]:
+        """By the two systems and the metric: each two of the main group, and each ablation with its base."""
+        ablations = ((tag, each.about.against) for tag, each in self.systems.items())
+        pairs = [
+            *itertools.combinations(self.group(MAIN_GROUP), 2),
+            *((a, b) for a, b in ablations if b in self.systems),
+        ]
+        return {
+            (first, second, metric): {"system": first, "against": second, "test_set": self.name, "metric": metric}
+            | self._resampler.difference(self._ratios[first][metric], self._ratios[second][metric], kind_of(metric))
+            | {"n": self.size}
+            | self._selection_note(metric, first, second)
+            for first, second in pairs
+            if second is not None
+            for metric in sorted(self._ratios[first].keys() & self._ratios[second].keys(), key=table_order)
+        }
+
+    def _selection_note(self, metric: str, *tags: str) -> Record:
+        flattered = metric.startswith("selected_") and any(self.systems[tag].about.judge_selects for tag in tags)
+        return {"selected_by": "judge"} if flattered else {}
+
+    def _add_emotion_ranks(self) -> None:
+        """Rank the main systems on each exchange, sharing ties. The codec is the human reply itself, and stays out."""
+        for part in ("speech", "selected_speech"):
+            metric = f"{part}_emotion_similarity"
+            tags = [tag for tag in self.group(MAIN_GROUP) if tag != CODEC and metric in self._ratios[tag]]
+            if len(tags) > 1:
+                from scipy.stats import rankdata
+
+                ranks = rankdata(-np.array([self._ratios[tag][metric] for tag in tags])[..., 0], axis=0)
+                for tag, own in zip(tags, ranks.tolist(), strict=True):
+                    self._ratios[tag][f"{part}_emotion_rank"] = [(rank, 1) for rank in own]
+
+
+class Results:
+    def __init__(self, scored: list[Scored], resamples: int) -> None:
+        self.scored, self.resamples = scored, resamples
+        by_set = defaultdict(list)
+        for part in (part for whole in scored for part in _with_subsets(whole)):
+            by_set[part.set_name].append(part)
+        self.sets = [SetResults(name, own, resamples) for name, own in by_set.items()]
+
+    @property
+    def rows(self) -> list[Record]:
+        return [row for each in self.sets for row in each.rows.values()]
+
+    @property
+    def comparisons(self) -> list[Record]:
+        return [row for each in self.sets for row in each.comparisons.values()]
+
+
+def _with_subsets(whole: Scored) -> Iterator[Scored]:
+    """Eval2000's two halves, say, are scored apart as well as together."""
+    yield whole
+    for subset in dict.fromkeys(each["subset"] for each in whole.exchanges if each["subset"]):
+        own = [each for each in whole.exchanges if each["subset"] == subset]
+        yield replace(whole, set_name=f"{whole.set_name}_{subset}", exchanges=own)

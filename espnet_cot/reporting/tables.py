@@ -1,0 +1,118 @@
+"""The tables of a set, as plain text that each format escapes in its own way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from espnet_cot.files.records import Record
+from espnet_cot.reporting.names import CODEC, MAIN_GROUP
+from espnet_cot.reporting.results import SetResults
+from espnet_cot.scoring.kinds import kind_of, table_order
+
+NOT_COMPUTED = "not computed"
+HEADLINES = (
+    *("given_transcript_wer", "asr_wer", "text_rouge1"),
+    *("speech_wer", "speech_rouge1", "selected_speech_wer", "selected_speech_rouge1"),
+)
+TESTED = ("speech_rouge1", "selected_speech_rouge1", "speech_wer", "text_rouge1", "asr_wer")
+LEGEND = [
+    "Rates, ROUGE, METEOR and distinct-n are in percent, and parameters in millions, less the speech tokenizer's. "
+    "Brackets hold 95% intervals from resampling conversations.",
+    "speech_* is the first sample, and selected_speech_* the best of its samples by a CTC model, which is not the "
+    "judge. The best has the fewest word errors against the system's own reply text or, in a system with no reply "
+    "text such as direct, against what is heard in its other samples.",
+    "Speech WER is against the system's own reply text; ROUGE and METEOR are against the human reply. codec is the "
+    "human reply passed through the speech tokenizer: the floor for speech WER.",
+]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+
+
+def tables_of(results: SetResults) -> list[Table]:
+    groups = dict.fromkeys(each.about.group for each in results.systems.values() if each.about.group != MAIN_GROUP)
+    tables = [headlines(results), _paired(results), every_metric(results), *(_ablations(results, g) for g in groups)]
+    return [table for table in tables if table.rows]
+
+
+def headlines(results: SetResults) -> Table:
+    title = f"{results.name}: {results.size} exchanges in {results.conversations} conversations"
+    return _by_metric(results, title, [metric for metric in HEADLINES if metric != "given_transcript_wer"])
+
+
+def every_metric(results: SetResults) -> Table:
+    tags = results.group(MAIN_GROUP)
+    reasons = {metric: why for tag in tags for metric, why in results.systems[tag].not_computed.items()}
+    metrics = sorted({*reasons, *(metric for tag, metric in results.rows if tag in tags)}, key=table_order)
+    table = _by_metric(results, f"{results.name}: every metric", metrics)
+    for reason in dict.fromkeys(reasons.values()):
+        table.notes.append(f"Not computed: {', '.join(m for m in metrics if reasons.get(m) == reason)}. {reason}.")
+    return table
+
+
+def _by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
+    tags = results.group(MAIN_GROUP)
+    rows = [[metric, *(_cell(results, tag, metric) for tag in tags)] for metric in metrics]
+    return Table(title, ["metric", *(_label(results, tag) for tag in tags)], [row for row in rows if any(row[1:])])
+
+
+def _paired(results: SetResults) -> Table:
+    first, *others = [tag for tag in results.group(MAIN_GROUP) if tag != CODEC] or [""]
+    rows = [
+        [metric, f"{_label(results, first)} - {_label(results, other)}", *_test(results, first, other, metric)]
+        for metric in TESTED
+        for other in others
+        if (first, other, metric) in results.comparisons
+    ]
+    note = (
+        "A system is called better where the interval of the difference leaves out zero and p is below 0.05. p is "
+        "two-sided, from swapping the two systems within conversations, and is not corrected for the number of tests."
+    )
+    return Table(f"{results.name}: paired tests", ["metric", "systems", "difference", "p", "better"], rows, [note])
+
+
+def _ablations(results: SetResults, group: str) -> Table:
+    """A row per system, after the one that it is an ablation of."""
+
+    def with_bases() -> Iterator[str]:
+        for tag in results.group(group):
+            yield from (name for name in (results.systems[tag].about.against, tag) if name in results.systems and name)
+
+    tags = list(dict.fromkeys(with_bases()))
+    metrics = [metric for metric in HEADLINES if any((tag, metric) in results.rows for tag in results.group(group))]
+    rows = []
+    for tag in tags:
+        pair = tag, results.systems[tag].about.against or ""
+        tested = next((metric for metric in TESTED if (*pair, metric) in results.comparisons), None)
+        test = [tested, *_test(results, *pair, tested)[:2]] if tested else [""] * 3
+        rows.append([_label(results, tag), *(_cell(results, tag, metric) for metric in metrics), *test])
+    return Table(f"{results.name}: {group}", ["system", *metrics, "tested on", "change", "p"], rows)
+
+
+def _test(results: SetResults, first: str, second: str, metric: str) -> list[str]:
+    row = results.comparisons[first, second, metric]
+    if row["p"] is None:
+        return [_figure(row, "+"), "", "one conversation cannot tell"]
+    clear = row["p"] < 0.05 and not row["low"] <= 0 <= row["high"]
+    winner = first if (row["value"] > 0) == kind_of(metric).higher_is_better else second
+    return [_figure(row, "+"), f"{row['p']:.3f}", _label(results, winner) if clear else "no clear difference"]
+
+
+def _label(results: SetResults, tag: str) -> str:
+    return results.systems[tag].about.label
+
+
+def _cell(results: SetResults, tag: str, metric: str) -> str:
+    if row := results.rows.get((tag, metric)):
+        return _figure(row)
+    return NOT_COMPUTED if metric in results.systems[tag].not_computed else ""
+
+
+def _figure(row: Record, sign: str = "") -> str:
+    form = f"{sign}z.{kind_of(row['metric']).digits}f"
+    exact = row["low"] is None or row["metric"] == "parameters"
+    return f"{row['value']:{form}}" + ("" if exact else f" [{row['low']:{form}}, {row['high']:{form}}]")

@@ -1,0 +1,47 @@
+"""A unit vector for who speaks in a clip, or for how they feel. Silence has none."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoFeatureExtractor, AutoModelForAudioClassification, AutoModelForAudioXVector
+
+from espnet_cot.compute import map_clips
+from espnet_cot.data.audio import Samples, is_silent, resample
+from espnet_cot.errors import UserError
+from espnet_cot.pretrained import load_pretrained, load_whole
+from espnet_cot.scoring.measures import RATE
+
+
+class Embedder:
+    SHORTEST = RATE // 2  # shorter clips are repeated, for the convolutions need this much
+
+    def __init__(self, name: str, model: Any, output: str, device: str) -> None:
+        self._features = load_pretrained(AutoFeatureExtractor, name)
+        self._model, self._output, self._device = model.to(device), output, device
+
+    def __call__(self, clips: Sequence[Samples]) -> list[list[float] | None]:
+        return map_clips(self._embed, clips, self._device)
+
+    def _embed(self, clip: Samples) -> list[float] | None:
+        if is_silent(clip, RATE):
+            return None
+        rate = self._features.sampling_rate
+        clip = resample(np.resize(clip, max(len(clip), self.SHORTEST)), RATE, rate)
+        inputs = self._features(clip, sampling_rate=rate, return_tensors="pt").to(self._device)
+        vector = torch.nn.functional.normalize(self._model(**inputs)[self._output][0], dim=0)
+        return vector.double().round(decimals=6).tolist()
+
+
+def speaker_embedder(name: str, device: str) -> Embedder:
+    return Embedder(name, load_whole(AutoModelForAudioXVector, name, dtype=torch.float32), "embeddings", device)
+
+
+def emotion_embedder(name: str, device: str) -> Embedder:
+    """What an emotion classifier's last layer would be given."""
+    model = load_whole(AutoModelForAudioClassification, name, dtype=torch.float32)
+    if not hasattr(model, "classifier"):
+        raise UserError(f"{name}: has no `classifier` layer, whose input would be the embedding")
+    model.classifier = torch.nn.Identity()
+    return Embedder(name, model, "logits", device)

@@ -1,0 +1,127 @@
+"""From what a system made of a set's exchanges to each exchange's part in every metric."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from espnet_cot.files.paths import without_paths
+from espnet_cot.scoring.kinds import Ratio
+
+if TYPE_CHECKING:
+    from espnet_cot.scoring.metrics import TextMetrics
+
+
+@dataclass(frozen=True)
+class Output:
+    """One system's work on one exchange. What the system does not make is left out."""
+
+    truths: Mapping[str, str]  # by field; always `transcript` and `reply`
+    texts: Mapping[str, str] = field(default_factory=dict)  # cleaned, by field
+    given_transcript: str | None = None
+    spoken_text: str | None = None
+    audio: Mapping[str, Path] = field(default_factory=dict)  # `speech` and `selected_speech`
+    references: Mapping[str, Path] = field(default_factory=dict)  # real speech, for `speaker` and `emotion`
+    plain: Mapping[str, Ratio] = field(default_factory=dict)  # figures that need no model
+
+
+# A measure's name and its clips or texts -> its values. Raises Unavailable.
+Measurer = Callable[[str, Sequence[Path] | Sequence[str]], list[Any]]
+
+
+class Unavailable(Exception):
+    """Something that a metric needs cannot be had."""
+
+    def __init__(self, reason: str, measure: str) -> None:
+        super().__init__(reason)
+        self.measure = measure
+
+
+def measure_together(outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
+    """Ask each model once for all that `Figures` will want of it, where it would be loaded for every system."""
+    clips = [clip for each in outputs for clip in each.audio.values()]
+    texts = [text for each in outputs for name, text in each.texts.items() if name != "transcript"]
+    texts += measure("judge", clips)
+    wanted: dict[str, list[Path] | list[str]] = {"perplexity": [metrics.normalise(text).strip() for text in texts]}
+    for name in ("dnsmos", "utmos", "speaker", "emotion"):
+        wanted[name] = [*clips, *(each.references[name] for each in outputs if name in each.references)]
+    for name, items in wanted.items():
+        with contextlib.suppress(Unavailable):
+            measure(name, items)
+
+
+class Figures:
+    def __init__(self, outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
+        self._outputs, self._metrics, self._measure = outputs, metrics, measure
+        self.ratios: dict[str, list[Ratio]] = {}
+        self.not_computed: dict[str, str] = {}  # with the reason
+        self.unavailable: set[str] = set()  # measures
+        self.heard: dict[str, list[str]] = {}
+        self._add_texts()
+        for part in outputs[0].audio:
+            self._add_speech(part)
+        self.ratios |= {name: [output.plain[name] for output in outputs] for name in outputs[0].plain}
+
+    def _add_texts(self) -> None:
+        outputs = self._outputs
+        if outputs[0].given_transcript is not None:
+            self.ratios["given_transcript_wer"] = [
+                self._metrics.word_errors(each.truths["transcript"], each.given_transcript or "") for each in outputs
+            ]
+        for name in outputs[0].texts:
+            truths, texts = [each.truths[name] for each in outputs], [each.texts[name] for each in outputs]
+            if name == "transcript":
+                self._add_errors("asr", truths, texts)
+            else:
+                self._add_content("text" if name == "reply" else name, truths, texts)
+
+    def _add_speech(self, part: str) -> None:
+        outputs = self._outputs
+        clips, replies = [each.audio[part] for each in outputs], [each.truths["reply"] for each in outputs]
+        heard = self.heard[part] = self._measure("judge", clips)
+        if outputs[0].spoken_text is not None:
+            # With no text to speak, a system would have no word to get wrong.
+            self._add_errors(part, [each.spoken_text or each.truths["reply"] for each in outputs], heard)
+        self._add_content(part, replies, heard)
+        for name in ("dnsmos", "utmos"):
+            self._try(f"{part}_{name}", self._means(name, clips))
+        for name in ("speaker", "emotion"):
+            self._try(f"{part}_{name}_similarity", self._similarities(name, clips))
+
+    def _add_errors(self, part: str, references: list[str], texts: list[str]) -> None:
+        self.ratios[f"{part}_wer"] = list(map(self._metrics.word_errors, references, texts))
+        self.ratios[f"{part}_cer"] = list(map(self._metrics.character_errors, references, texts))
+
+    def _add_content(self, part: str, references: list[str], texts: list[str]) -> None:
+        scores = list(map(self._metrics.rouge, references, texts))
+        self.ratios |= {f"{part}_{kind}": [each[kind] for each in scores] for kind in scores[0]}
+        self.ratios |= {f"{part}_distinct{n}": self._metrics.distinct(texts, n) for n in (1, 2)}
+        self._try(f"{part}_meteor", self._meteors(references, texts))
+        self._try(f"{part}_perplexity", self._likelihoods(texts))
+
+    def _try(self, metric: str, ratios: Iterator[Ratio]) -> None:
+        try:
+            self.ratios[metric] = list(ratios)
+        except Unavailable as error:
+            self.not_computed[metric] = without_paths(str(error))
+            self.unavailable.add(error.measure)
+
+    def _meteors(self, references: list[str], texts: list[str]) -> Iterator[Ratio]:
+        self._measure("wordnet", [])
+        yield from map(self._metrics.meteor, references, texts)
+
+    def _likelihoods(self, texts: list[str]) -> Iterator[Ratio]:
+        yield from self._measure("perplexity", [self._metrics.normalise(text).strip() for text in texts])
+
+    def _means(self, name: str, clips: list[Path]) -> Iterator[Ratio]:
+        yield from ((value, 1) for value in self._measure(name, clips))
+
+    def _similarities(self, name: str, clips: list[Path]) -> Iterator[Ratio]:
+        if name not in self._outputs[0].references:
+            raise Unavailable("the corpus's own audio cannot be read", name)
+        vectors = self._measure(name, [*clips, *(each.references[name] for each in self._outputs)])
+        for ours, theirs in zip(vectors[: len(clips)], vectors[len(clips) :], strict=True):
+            yield float(np.dot(ours, theirs)) if ours and theirs else 0.0, 1

@@ -1,0 +1,51 @@
+"""The models that stage 11 runs on clips or texts. Naming one loads nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from espnet_cot.errors import UserError
+from espnet_cot.pretrained import fetch_model
+from espnet_cot.scoring.settings import ScoreSettings
+
+RATE = 16_000  # of the clips that every measure takes
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    model: str | None
+    library: str = "transformers"
+
+    def fetch(self) -> None:
+        """Have the model at hand, or say why it cannot be had."""
+        if self.model is None:
+            raise UserError(f"score.{self.name} names no model")
+        if self.library == "transformers":
+            fetch_model(self.model)
+
+    def load(self, device: str) -> Callable[[Sequence[Any]], Sequence[Any]]:
+        from espnet_cot.recognisers.whisper import load_whisper
+        from espnet_cot.scoring import embeddings, mos, perplexity
+
+        loaders: dict[str, Callable[[Any, str], Any]] = {
+            "judge": lambda model, device: load_whisper(model, self.library, device).hear,
+            "perplexity": perplexity.TextLikelihood,
+            "dnsmos": mos.DnsMos,
+            "utmos": mos.Utmos,
+            "speaker": embeddings.speaker_embedder,
+            "emotion": embeddings.emotion_embedder,
+        }
+        return loaders[self.name](self.model, device)
+
+
+def measures_of(settings: ScoreSettings) -> dict[str, Measure]:
+    measures = (
+        Measure("judge", settings.judge, settings.judge_library),
+        Measure("perplexity", settings.perplexity),
+        Measure("dnsmos", "speechmos", "onnxruntime"),
+        Measure("utmos", settings.utmos, "torch.hub"),
+        Measure("speaker", settings.speaker),
+        Measure("emotion", settings.emotion),
+    )
+    return {measure.name: measure for measure in measures}

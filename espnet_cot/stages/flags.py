@@ -1,0 +1,56 @@
+"""What run.sh was told."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from espnet_cot.errors import UserError
+from espnet_cot.files.paths import without_paths
+
+CONFIGS = {
+    "corpus_config": "conf/corpus.yaml",
+    "train_config": "conf/train.yaml",
+    "inference_config": "conf/decode.yaml",
+}
+BACKENDS = ("local",)
+
+
+@dataclass(frozen=True)
+class Flags:
+    recipe_dir: Path
+    configs: list[str]
+    overrides: list[str]
+    systems: list[str]
+    test_sets: list[str]  # none: every set but train and dev
+    tag: str | None = None
+    stage: int = 1  # the first of this run
+    nj: int = 1
+    inference_nj: int = 1
+    ngpu: int = 0
+    num_nodes: int = 1
+    cmd_backend: str = "local"
+
+    @property
+    def command(self) -> str:
+        """The run.sh line that gives these results, less the flags that only say where and in how many jobs."""
+        flags = [
+            (f"--{flag}", name)
+            for (flag, usual), name in zip(CONFIGS.items(), self.configs, strict=False)
+            if name != usual
+        ]
+        flags += [("--systems", " ".join(self.systems))] * (self.systems != ["cot"])
+        flags += [("--test_sets", " ".join(self.test_sets))] * bool(self.test_sets)
+        flags += [("--tag", self.tag or "")] * (self.tag is not None)
+        flags += [("--stage", str(self.stage))] * (self.stage > 1) + [("--ngpu", str(self.ngpu))] * bool(self.ngpu)
+        flags += [("--set", "=".join(map(without_paths, each.split("=", 1)))) for each in self.overrides]
+        return shlex.join(["./run.sh", *(without_paths(" ".join(word.split())) for pair in flags for word in pair)])
+
+    def check(self) -> None:
+        if not self.systems:
+            raise UserError("--systems needs at least one name")
+        if min(self.nj, self.inference_nj, self.num_nodes) < 1 or self.ngpu < 0:
+            raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
+        if self.ngpu > 1 or self.num_nodes > 1:
+            raise UserError("training runs on one device: use --ngpu 0 or 1, and --num_nodes 1")
+        if self.cmd_backend not in BACKENDS:
+            raise UserError(f"cmd.sh: unknown cmd_backend {self.cmd_backend}; choose from {', '.join(BACKENDS)}")

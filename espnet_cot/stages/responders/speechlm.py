@@ -1,0 +1,137 @@
+"""Replies from a trained SpeechLM, and the human replies as its speech tokenizer renders them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.errors import UserError
+from espnet_cot.files.records import Record, write_lines
+from espnet_cot.files.stamps import Work
+from espnet_cot.files.workspace import Product
+from espnet_cot.launch.shards import RECORDS, shards_in
+from espnet_cot.speechlm.description import Description, locate_model
+from espnet_cot.speechlm.examples import Examples, prompt_rng
+from espnet_cot.stages import products
+from espnet_cot.stages.cost import Stopwatch
+from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.responders.transcripts import given_transcripts
+from espnet_cot.stages.starting_point import starting_point
+from espnet_cot.stages.systems import System
+from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of, open_units
+from espnet_cot.units.store import Units, UnitStore, write_shard
+
+if TYPE_CHECKING:
+    from espnet_cot.scoring.selection import Synthesizer
+
+DEFAULT_VOICE = "/voice"  # in the store beside the samples, where the model's own prompt was used
+
+
+def sample_name(exchange: str, number: int) -> str:
+    return f"{exchange}/{number}"
+
+
+@dataclass(frozen=True)
+class CodecResponder:
+    """It has nothing to decode: a record's `id` and `sample` name an exchange and its reply."""
+
+    recipe: Recipe
+    system: System
+    set_name: str
+
+    def fetch(self) -> None:
+        fetch_tokenizer(self.recipe)
+
+    def synthesizer(self, device: str) -> "Synthesizer":
+        return load_tokenizer_of(self.recipe, self.set_name, device)
+
+    def samples(self, records: Sequence[Record]) -> list[list[Units]]:
+        units = open_units(self.recipe, self.set_name)
+        return [[units[record["sample"]]] for record in records]
+
+
+class SpeechLmResponder(CodecResponder):
+    def work(self) -> Work:
+        recipe, settings, model = self.recipe, self.system.settings, self._model
+        made_from = {"decode": settings.decode.for_outputs(), "test": settings.test}
+        if model is None:
+            made_from["starting_point"] = starting_point(settings.model)
+        else:
+            recipe.stamp(model)
+        if self._has_own_chain:
+            made_from["chain"] = recipe.chains[self.system.chain]
+        Description.read(self._folder).require_tokenizer(identity_of(recipe, self.set_name), self._folder)
+        inputs = products.data(self.set_name), products.units(self.set_name)
+        # A model may decode data that came after it.
+        return recipe.work(products.decoded(self.system.tag, self.set_name), made_from, *inputs, as_it_is=model)
+
+    def decode(self, exchanges: Sequence[Exchange], folder: Path) -> None:
+        from espnet_cot.compute import count_parameters, pick_device
+        from espnet_cot.speechlm.folder import Bundle
+
+        recipe, settings = self.recipe, self.system.settings
+        bundle = Bundle.load(self._folder, pick_device(recipe.flags.ngpu))
+        chain = recipe.chains[self.system.chain] if self._has_own_chain else bundle.description.chain
+        whole_set = read_exchanges(recipe.path(products.data(self.set_name)))
+        examples = Examples(whole_set, open_units(recipe, self.set_name), bundle.description.voice_frames)
+        transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
+        if transcripts and "transcript" not in chain.fields:
+            raise UserError(f"{self.system.name}: its chain has no transcript for `test` to replace")
+        watch, records = Stopwatch(count_parameters(bundle.model)), []
+
+        def given(exchange: Exchange) -> dict[str, str | Units]:
+            fields = examples.fields(exchange, chain.inputs, prompt_rng(exchange))
+            wants_default = "voice" in fields and (settings.test.voice == "default" or not len(fields["voice"]))
+            if wants_default and bundle.voice is not None:
+                fields["voice"] = bundle.voice
+            return fields | ({"transcript": transcripts[exchange.id]} if transcripts else {})
+
+        def samples() -> Iterator[tuple[str, Units]]:
+            # Several batches at a time, for the decoder to group by length.
+            for batch in watch.in_batches(exchanges, 8 * settings.decode.batch_size, lambda exchange: exchange.id):
+                inputs = {exchange.id: given(exchange) for exchange in batch}
+                for name, decoded in decoder.decode(chain, inputs).items():
+                    known = inputs[name] | {field: text.cleaned for field, text in decoded.texts.items()}
+                    record: Record = {
+                        "id": name,
+                        "texts": {field: asdict(text) for field, text in decoded.texts.items()},
+                        "spoken_text": known.get(chain.links[-1].spoken_field or ""),
+                        "samples_truncated": [sample.truncated for sample in decoded.samples],
+                    }
+                    records.append(record | ({"given_transcript": transcripts[name]} if transcripts else {}))
+                    yield from ((sample_name(name, n), sample.units) for n, sample in enumerate(decoded.samples, 1))
+                    if "voice" in known and known["voice"] is bundle.voice:
+                        records[-1]["default_voice"] = True
+                        yield name + DEFAULT_VOICE, bundle.voice
+
+        write_shard(folder, bundle.model.vocabulary.streams, samples())
+        write_lines(folder / RECORDS, records)
+        watch.write(folder)
+
+    def samples(self, records: Sequence[Record]) -> list[list[Units]]:
+        units = self.store
+        return [[units[sample_name(r["id"], n + 1)] for n in range(len(r["samples_truncated"]))] for r in records]
+
+    @property
+    def store(self) -> UnitStore:
+        return UnitStore(shards_in(self.recipe.path(products.decoded(self.system.tag, self.set_name))))
+
+    @property
+    def _has_own_chain(self) -> bool:
+        return self.system.chain != self.system.owner.chain or not self.system.entry.stage_8
+
+    @property
+    def _model(self) -> Product | None:
+        """None for the model that conf starts from."""
+        if self.system.entry.stage_8:
+            return products.model(self.system.owner.tag)
+        if not self.system.settings.model.init and not self.recipe.pretrain_mix:
+            raise UserError(
+                f"{self.system.name}: with neither stage 7 nor model.init, there is no model before stage 8"
+            )
+        return products.PRETRAINED if self.recipe.pretrain_mix else None
+
+    @property
+    def _folder(self) -> Path:
+        return self.recipe.path(self._model) if self._model else locate_model(self.system.settings.model.init or "")

@@ -1,0 +1,181 @@
+"""Baselines, ablations and outside systems, from --systems to the report."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import transformers
+
+from espnet_cot.data.manifests import read_exchanges
+from espnet_cot.launch.shards import read_records
+from tests.invented import babble, put
+from tests.pretrained import save_wav2vec2
+from tests.recipes import redone_by, results, run_stages
+
+MARKUP = "<img src=x onerror=document.title='run'> </script> {{ 7 * 7 }}"
+CASCADE = ["--set=cascade.asr=openai/whisper-tiny", "--set=cascade.llm=HuggingFaceTB/SmolLM2-135M-Instruct"]
+QUICK = [f"--set=systems.{name}.train.max_steps=3" for name in ("direct", "tuned_cascade", "no_voice", "no_stage_7")]
+
+
+def measured(recipe):
+    """How many clips or texts each model has been given."""
+    counts = dict.fromkeys(("judge", "dnsmos", "speaker"), 0)
+    for path in recipe.glob("dump/measured/*/*/shard*/records.jsonl"):
+        name = path.parents[2].name.split(".")[0]
+        counts[name] = counts.get(name, 0) + len(path.read_text().splitlines())
+    return counts
+
+
+@pytest.fixture(scope="module")
+def compared(finished_run, tmp_path_factory):
+    """Every kind of system, with the human replies as an outside one."""
+    root = tmp_path_factory.mktemp("systems")
+    recipe = shutil.copytree(finished_run[0], root / "recipe")
+    first, second, third = read_exchanges(recipe / "data/test")
+    put(root / "theirs/replies.txt", f"{first.id} {first.reply.text}\n{second.id}\t{MARKUP}\n")
+    put(root / f"theirs/{first.id}.1.wav", babble(1))
+    put(root / f"theirs/{first.id}.2.flac", np.stack([babble(1, 44_100, seed=1)] * 2, axis=1), 44_100)
+    put(root / f"theirs/{third.id}.wav", babble(0))
+    outside = f"--set=systems.theirs={{wavs: '{root}/theirs', texts: '{root}/theirs/replies.txt'}}"
+    systems = "--systems=all ablations cot_corrupt_0 cot_corrupt_50"
+    assert run_stages(recipe, systems, outside, *CASCADE, *QUICK) == 0
+    return recipe
+
+
+def test_each_system_gets_the_metrics_that_apply_to_it(compared):
+    rows = results(compared)
+
+    def having(metric):
+        return {system for system, own in rows if own == metric}
+
+    everyone = having("empty_share")
+    assert everyone >= {"cot", "direct", "tuned_cascade", "cascade", "cascade_true_transcript", "theirs", "no_voice"}
+    assert having("selected_speech_rouge1") == having("speech_dnsmos") - {"codec"} == everyone - {"asr_before"}
+    assert having("selected_speech_wer") == having("text_perplexity") == everyone - {"asr_before", "direct"}
+    given = {"cascade_true_transcript", "true_transcript", "cot_corrupt_0", "cot_corrupt_50"}
+    assert having("given_transcript_wer") == given == everyone - having("asr_wer") - {"direct", "theirs"}
+    assert (
+        rows["cot_corrupt_0", "given_transcript_wer"]["value"]
+        == 0
+        < rows["cot_corrupt_50", "given_transcript_wer"]["value"]
+    )
+    assert having("parameters") == everyone - {"theirs"}
+    assert rows["cascade", "parameters"]["value"] == pytest.approx(37.8 + 134.5 + 15.7, abs=0.2)
+    assert rows["cot", "real_time_factor"]["value"] > 0
+    assert rows["judge_selects", "selected_speech_wer"]["selected_by"] == "judge"
+
+
+def test_ablations_share_a_model_or_train_their_own_as_they_must(compared):
+    def inputs(product):
+        return [source[0] for source in json.loads((compared / product / "stamp.json").read_text())["inputs"]]
+
+    trained = {path.parent.name for path in compared.glob("exp/*/model")}
+    assert trained == {"pretrain", "cot", "direct", "tuned_cascade", "no_voice", "no_stage_7"}
+    assert {tag for tag in trained if "exp/pretrain/model" not in inputs(f"exp/{tag}/model")} == {
+        "pretrain",
+        "no_stage_7",
+    }
+    assert "exp/pretrain/model" in inputs("exp/asr_before/decode/test")
+    assert "exp/cot/model" in inputs("exp/no_cleanup/decode/test")
+    texts = [
+        text for record in read_records(compared / "exp/no_cleanup/decode/test") for text in record["texts"].values()
+    ]
+    assert all(text["raw"] == text["cleaned"] for text in texts)
+
+
+def test_an_outside_system_s_missing_replies_count_as_empty(compared):
+    rows, speech = results(compared), read_records(compared / "exp/theirs/speech/test")
+    assert [record["silent"] for record in speech] == [False, True, True]
+    assert rows["theirs", "empty_share"]["value"] == pytest.approx(200 / 3)
+    assert rows["theirs", "text_rouge1"]["value"] == pytest.approx(100 / 3)
+    assert soundfile.info(compared / "exp/theirs/speech/test/shard1" / speech[0]["first"]).duration == 1
+
+
+def test_the_documents_hold_the_tables_and_how_they_were_made(compared):
+    text = (compared / "exp/RESULTS.md").read_text()
+    wanted = (
+        "cot - direct",
+        "judge_selects (selected by the judge)",
+        "--systems 'all ablations",
+        "torch 2.",
+        "not computed",
+    )
+    assert all(part in text for part in (*wanted, "judge: openai/whisper-tiny", "max_steps: 60", "max_steps: 3"))
+    assert str(compared.parent) not in text
+    assert r"tuned\_cascade" in (compared / "exp/results.tex").read_text()
+    pairs = {(row["system"], row["against"]) for row in json.loads((compared / "exp/comparisons.json").read_text())}
+    assert {("cot", "direct"), ("direct", "cascade"), ("no_voice", "cot")} <= pairs
+
+
+def test_the_page_sorts_plays_and_shows_markup_as_text_in_a_browser(compared, browser_page):
+    page, faults = browser_page, []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    page.goto((compared / "exp/report/index.html").as_uri())
+    assert MARKUP in page.locator(".text").all_text_contents() and page.title() == "Results"
+    assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True, True]
+    for system in ("theirs", "cot"):
+        page.select_option("select", label=f"error of {system}")
+        errors = [
+            int(cell)
+            for cell in page.locator(f".exchange tr:has(th:text-is('{system}')) td:first-of-type").all_text_contents()
+        ]
+        assert len(errors) == 3 and errors == sorted(errors, reverse=True)
+    page.select_option("select", "place")
+    assert page.locator("h4").all_text_contents() == [each.id for each in read_exchanges(compared / "data/test")]
+    page.locator("button[aria-label='Play cascade']").first.click()
+    page.locator("audio").evaluate("player => new Promise(done => player.ontimeupdate = done)")
+    assert page.locator("audio").evaluate("player => player.duration") > 0.2
+    assert not page.locator(".ablation").first.is_visible()
+    page.check("input")
+    assert page.locator(".ablation").first.is_visible() and page.locator("del").count() and not faults
+
+
+def test_adding_a_metric_or_a_system_measures_only_that(recipe, tmp_path):
+    before = measured(recipe)
+    save_wav2vec2(tmp_path / "speaker", transformers.WavLMForXVector)
+    speaker = f"--set=score.speaker={tmp_path}/speaker"
+    assert redone_by(recipe, speaker, last=11) == {"exp/cot/scores/test", "exp/codec/scores/test"}
+    with_speaker = measured(recipe)
+    assert {name for name in before if with_speaker[name] != before[name]} == {"speaker"}
+    assert 0.5 < results(recipe)["codec", "speech_speaker_similarity"]["value"] <= 1
+    # The same audio under another name.
+    assert run_stages(recipe, speaker, "--systems=twin", "--set=systems.twin.like=cot", last=11) == 0
+    assert measured(recipe) == with_speaker
+    assert results(recipe)["twin", "speech_wer"]["value"] == results(recipe)["cot", "speech_wer"]["value"]
+
+
+def test_a_model_that_turns_up_later_is_used(recipe, tmp_path):
+    flag = f"--set=score.emotion={tmp_path}/emotion"
+    save_wav2vec2(tmp_path / "emotion", transformers.Wav2Vec2Model)
+    assert run_stages(recipe, flag, first=11, last=12) == 0
+    assert "is not a trained" in (recipe / "exp/RESULTS.md").read_text()
+    save_wav2vec2(tmp_path / "emotion", transformers.Wav2Vec2ForSequenceClassification)
+    assert run_stages(recipe, flag, first=11, last=11) == 0
+    assert ("cot", "speech_emotion_similarity") in results(recipe)
+
+
+def test_speaker_similarity_is_to_the_prompt_that_was_used(recipe, tmp_path):
+    save_wav2vec2(tmp_path / "speaker", transformers.WavLMForXVector)
+    assert (
+        run_stages(recipe, f"--set=score.speaker={tmp_path}/speaker", "--set=test.voice=default", first=9, last=11) == 0
+    )
+    assert (recipe / "exp/cot/speech/test/shard1/audio/voice.wav").is_file()
+    assert ("cot", "selected_speech_speaker_similarity") in results(recipe)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{0} yes\nnobody no\n", "replies.txt:2: names no exchange; expected a line `{1} the reply`"),
+        ("{0} yes\n{1} no\n{0} again\n", "replies.txt:3: {0} is also at"),
+        ("", "has no reply for test"),
+    ],
+)
+def test_an_outside_file_that_may_be_misnamed_is_refused(recipe, tmp_path, capsys, content, message):
+    ids = [each.id for each in read_exchanges(recipe / "data/test")]
+    path = put(tmp_path / "replies.txt", content.format(*ids))
+    assert run_stages(recipe, "--systems=theirs", f"--set=systems.theirs.texts={path}", first=9) == 1
+    assert message.format(*ids) in capsys.readouterr().err
