@@ -50,7 +50,7 @@ class DialogueModel:
         folder, self._device = locate_model(model), pick_device(ngpu)
         self.settings = InferenceSettings.read(folder, settings)
         self._name, self._bundle = model, Bundle.load(folder, self._device)
-        self._tokenizer = load_identified(self._bundle.description.speech_tokenizer, self._device)
+        self._tokenizer = load_identified(self._bundle.description.speech_tokenizer, self._device, folder)
         self._chain, self._decoder = self._bundle.description.chain, self._bundle.decoder(self.settings.decode)
 
     def respond(self, audio: Audio, voice: Audio | None = None) -> Response:
@@ -93,7 +93,8 @@ class DialogueModel:
         if unknown := self._bundle.text.unknown(text):
             raise UserError(f"the text holds characters that {self._name} never saw in training: {' '.join(unknown)}")
         [speech] = self._select(self._decode(chain, [{"reply": text, **self._voice(chain, voice)}]), [text])
-        assert speech is not None  # the link's target is speech
+        if speech is None:
+            raise UserError(f"{self._name}: cannot speak, for its units have no codec")
         return speech
 
     def listen(self, audio: Audio | Clip, *, allow_silence: bool = True) -> Clip:
@@ -144,7 +145,7 @@ class DialogueModel:
         return [decoded[name] for name in names]
 
     def _select(self, decoded: list[Decoded], texts: list[str | None]) -> list[Speech | None]:
-        if not decoded or not decoded[0].samples:
+        if not decoded or not decoded[0].samples or not self._bundle.description.speech_tokenizer.settings.has_codec:
             return [None] * len(decoded)
         selections = self._selector.select([[sample.units for sample in each.samples] for each in decoded], texts)
         return [

@@ -18,11 +18,13 @@ def pick_device(ngpu: int) -> str:
     return "cuda" if ngpu else "cpu"
 
 
-def mixed_precision(device: str) -> torch.autocast:
-    """bfloat16 where the device computes in it natively; emulated, it is slower than float32."""
+def mixed_precision(device: str, precision: str) -> torch.autocast:
+    """`auto` is bfloat16 where the device computes in it natively; emulated, it is slower than float32."""
     if device == "cuda":
-        return torch.autocast(device, torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.autocast(device, torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("amx_bf16")))
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("amx_bf16"))
+    return torch.autocast(device, torch.bfloat16, enabled=native if precision == "auto" else precision == "bfloat16")
 
 
 def count_parameters(model: torch.nn.Module) -> int:

@@ -10,18 +10,14 @@ import numpy as np
 from espnet_cot.data.audio import Samples
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_json
-from espnet_cot.pretrained import fetch_file, one_thread_session
+from espnet_cot.pretrained import locate_file, one_thread_session
 
 
 def locate_voice(name: str) -> tuple[Path, Path]:
     """The network and the settings of a voice: a local .onnx file, or `owner/repository/file.onnx` on the Hub."""
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path, Path(f"{path}.json")
-    if path.is_absolute() or len(path.parts) < 3 or path.suffix != ".onnx":
+    if not name.endswith(".onnx"):
         raise UserError(f"{name}: not a Piper voice; give its .onnx file, or owner/repository/file.onnx")
-    repository, file = "/".join(path.parts[:2]), "/".join(path.parts[2:])
-    return fetch_file(repository, file), fetch_file(repository, f"{file}.json")
+    return locate_file(name), locate_file(f"{name}.json")
 
 
 def piper_voice(settings: Path, session: Any) -> Any:

@@ -65,6 +65,22 @@ def found_from(folder: Path, name: str) -> str:
     return str(folder.absolute() / name.removeprefix(INSIDE)) if name.startswith(INSIDE) else name
 
 
+def split_hub_file(name: str) -> tuple[str, str] | None:
+    """The repository and the file, of `owner/repository/file`."""
+    parts = name.split("/")
+    is_one = len(parts) > 2 and not name.startswith(("/", ".", "~"))
+    return ("/".join(parts[:2]), "/".join(parts[2:])) if is_one else None
+
+
+def locate_file(name: str) -> Path:
+    """A file here, or `owner/repository/file` on the Hub."""
+    if (path := Path(name).expanduser()).is_file():
+        return path
+    if not (on_hub := split_hub_file(name)):
+        raise UserError(f"{name}: no such file; give a path, or owner/repository/file on the Hugging Face Hub")
+    return fetch_file(*on_hub)
+
+
 def fetch_file(name: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 

@@ -10,10 +10,18 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
-def progress_bar(unit: str, total: int, done: int = 0) -> Any:
+def progress_bar(unit: str, total: int, done: int = 0, *, shown: bool = True) -> Any:
     # In a log file every refresh stays, so refresh rarely there.
     interval = 0.5 if sys.stderr.isatty() else 30
-    return tqdm(total=total, initial=done, unit=f" {unit}", mininterval=interval, maxinterval=interval, smoothing=0.05)
+    return tqdm(
+        total=total,
+        initial=done,
+        unit=f" {unit}",
+        mininterval=interval,
+        maxinterval=interval,
+        smoothing=0.05,
+        disable=not shown,
+    )
 
 
 def in_batches(items: Sequence[Item], size: int, unit: str) -> Iterator[Sequence[Item]]:

@@ -13,6 +13,7 @@ from tests.recipes import configure, run_sh
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # for jobs that run a test's own functions
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +25,8 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def mimi():
-    from espnet_cot.units.mimi import Mimi
     from espnet_cot.units.settings import UnitSettings
+    from espnet_cot.units.transformers_codecs import Mimi
 
     return Mimi(UnitSettings(), "cpu")
 

@@ -5,6 +5,7 @@ import torch
 
 from espnet_cot.config.loading import build, file_layers
 from espnet_cot.data.manifests import Exchange, Utterance
+from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.examples import Examples, Indexed, rendered_length
@@ -23,6 +24,7 @@ TEXT = SentencePieces.fit([" ".join(WORDS)], 200)  # a piece per word
 HEADS = {
     "depth": HeadSettings(width=32, sampled_streams=None),
     "delay": HeadSettings(kind="delay", width=32),
+    "table": HeadSettings(kind="table", gap_rows=2, voice_rows=4),
     "depth_mean": HeadSettings(width=32, sampled_streams=1),
 }
 
@@ -48,19 +50,20 @@ def make_examples(count, seed=0):
         text = " ".join(rng.choice(WORDS, rng.integers(1, 6), replace=False))
         turns.append(Utterance(f"t{index}", "call", "call", index % 2, "AB"[index % 2], index, index + 1, text))
         units[f"t{index}"] = rng.integers(CODES, size=(rng.integers(2, 9), STREAMS)).astype(np.uint16)
-    return Examples(
-        [Exchange(reply.id, turn, reply) for turn, reply in zip(turns[::2], turns[1::2], strict=True)], units, 3
-    )
+    exchanges = [Exchange(reply.id, turn, reply) for turn, reply in zip(turns[::2], turns[1::2], strict=True)]
+    return Examples(TurnTable.of(exchanges), units, 3)
 
 
 def make_fields(count, names=COT.fields):
     examples = make_examples(count)
-    return {e.id: examples.fields(e, names, np.random.default_rng(0)) for e in examples.exchanges}
+    return {e.id: examples.fields(e, names, np.random.default_rng(0)) for e in examples.table.exchanges}
 
 
-def make_task(bundle, settings, train, dev):
+def make_task(bundle, settings, train, dev, chains=(COT,)):
     def indexed(examples):
-        lengths = [rendered_length(COT, examples, exchange, bundle.renderer) for exchange in examples.exchanges]
-        return [Indexed(COT, examples, examples.exchanges, np.array(lengths))]
+        def lengths(chain):
+            return np.array([rendered_length(chain, examples, each, bundle.renderer) for each in examples.of(chain)])
+
+        return [Indexed(chain, examples, examples.of(chain), lengths(chain)) for chain in chains]
 
     return ChainTask(bundle, indexed(train), indexed(dev), settings)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from espnet_cot.cli import inference, recipes
-from espnet_cot.errors import UserError
+from espnet_cot.errors import UserError, one_line
 from espnet_cot.progress import show_logs
 
 
@@ -29,11 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     show_logs()
     try:
         return options.run(options) or 0
-    except UserError as error:
-        print(f"espnet-cot: {error}", file=sys.stderr)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"espnet-cot: {place}{error.strerror or error}", file=sys.stderr)
+    except (UserError, OSError) as error:
+        print(f"espnet-cot: {one_line(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         print("espnet-cot: interrupted", file=sys.stderr)
         return 130

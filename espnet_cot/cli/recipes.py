@@ -56,6 +56,10 @@ def add_commands(commands: Any) -> None:
     stage.add_argument("--set", action="append", default=[])
     stage.set_defaults(run=_stage)
 
+    job = commands.add_parser("job", help="run one job of a stage again; the first line of its log is this command")
+    job.add_argument("file", type=Path, metavar="N.job")
+    job.set_defaults(run=_job)
+
 
 def _names(text: str) -> list[str]:
     return list(dict.fromkeys(text.replace(",", " ").split()))
@@ -123,3 +127,9 @@ def _stage(options: Namespace) -> None:
         importlib.import_module(f"espnet_cot.stages.{options.name}").run(recipe)
     finally:
         lock.release()
+
+
+def _job(options: Namespace) -> int:
+    from espnet_cot.launch.job import Job, run_as_process
+
+    return run_as_process(Job.at(options.file))

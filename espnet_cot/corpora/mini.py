@@ -28,21 +28,26 @@ def batches(folder: Path, settings: MiniSettings) -> list[Work]:
     return works
 
 
-def record(batch: Work) -> None:
+def fetch_voices() -> None:
+    from espnet_cot.corpora.mini_voices import voice_files
+
+    voice_files()
+
+
+def record(batch: Work, folder: Path) -> None:
     from espnet_cot.corpora.mini_voices import VOICES, Voices
 
     set_name, first = batch.settings["set"], batch.settings["first"]
     lines: list[Lines] = batch.settings["lines"]
     voices, calls = Voices(seed_from(set_name, first)), {}
-    with batch.building() as folder:
-        (folder / AUDIO).mkdir()
-        for start in range(0, len(lines), EXCHANGES_PER_CALL):
-            number = (first + start) // EXCHANGES_PER_CALL + 1
-            name = f"{set_name}{number:04d}"
-            user, agent = list(VOICES)[:: 1 if number % 2 else -1]  # the two voices take both roles
-            exchanges = lines[start : start + EXCHANGES_PER_CALL]
-            calls[name] = voices.record_call(
-                folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
-            )
-        write_json(folder / UTTERANCES, calls)
+    (folder / AUDIO).mkdir()
+    for start in range(0, len(lines), EXCHANGES_PER_CALL):
+        number = (first + start) // EXCHANGES_PER_CALL + 1
+        name = f"{set_name}{number:04d}"
+        user, agent = list(VOICES)[:: 1 if number % 2 else -1]  # the two voices take both roles
+        exchanges = lines[start : start + EXCHANGES_PER_CALL]
+        calls[name] = voices.record_call(
+            folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
+        )
+    write_json(folder / UTTERANCES, calls)
     log.info("Spoke %s exchanges %d to %d", set_name, first + 1, first + len(lines))

@@ -25,14 +25,18 @@ MANNERS: dict[str, Record] = {"user": {}, "agent": {"noise_scale": 0.3, "noise_w
 PHONE_RATE = 8000
 
 
+def voice_files() -> dict[str, tuple[Path, Path]]:
+    return {name: locate_voice(f"rhasspy/piper-voices/{file}") for name, file in VOICES.items()}
+
+
 class Voices:
     """Piper draws its noise inside ONNX Runtime, so the audio depends on the seed and on the order of sentences."""
 
     def __init__(self, seed: int) -> None:
         onnxruntime.set_seed(seed % 2**31)
-        files = {name: locate_voice(f"rhasspy/piper-voices/{file}") for name, file in VOICES.items()}
         self._voices = {
-            name: piper_voice(settings, one_thread_session(network)) for name, (network, settings) in files.items()
+            name: piper_voice(settings, one_thread_session(network))
+            for name, (network, settings) in voice_files().items()
         }
 
     def say(self, text: str, speaker: str, role: str) -> Samples:

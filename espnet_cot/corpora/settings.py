@@ -3,11 +3,11 @@
 import difflib
 import importlib.util
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, optional
 
 KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "calls", "table", "kaldi", "lhotse", "mini")
 
@@ -30,6 +30,7 @@ class CorpusSettings(Section):
     source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
     download: str | None = None  # the address of a .tar.gz, for when that variable is not set
     set: Annotated[str, Field(pattern=r"^\w+$")] | None = None  # the whole corpus goes to this set
+    single_turns: bool = optional(False)  # no dialogue: each utterance is a turn to train ASR and TTS on
     weight: PositiveFloat = 1.0  # how often an epoch holds each of its examples
     max_dropped_share: Annotated[float, Field(ge=0, le=1)] = 0.05  # of faulty rows, past which the stage fails
     swap_channels: list[str] = []  # conversations whose two channels are the other way round
@@ -50,11 +51,17 @@ class CorpusSettings(Section):
             )
         return kind
 
+    @model_validator(mode="after")
+    def _check_set(self) -> Self:
+        if self.single_turns and self.set not in (None, "train"):
+            raise ValueError("a corpus of single turns has no replies to score, and is for the set train alone")
+        return self
+
     @property
     def whole_set(self) -> str | None:
         """Eval2000 is never trained on by default."""
-        return self.set or ("eval2000" if self.kind == "eval2000" else None)
+        return self.set or ("train" if self.single_turns else "eval2000" if self.kind == "eval2000" else None)
 
     def for_reading(self) -> dict[str, Any]:
         """What stage 1 depends on, but for the files themselves."""
-        return self.model_dump(exclude={"weight", "set", "source", "download"})
+        return self.model_dump(exclude={"weight", "set", "single_turns", "source", "download"})

@@ -18,6 +18,22 @@ class Built:
     dropped: list[tuple[Utterance, str]]  # every utterance that is in no exchange, with the reason
 
 
+def build_single_turns(utterances: Sequence[Utterance], settings: TurnSettings) -> Built:
+    """For a corpus without dialogue: each utterance is a turn, and stands as its own reply.
+
+    What the corpus itself holds out stays out, for its users will want to test on it.
+    """
+    built = Built([], [])
+    for each in utterances:
+        if each.custom.get("set", "train") != "train":
+            built.dropped.append((each, "held out by its corpus"))
+        elif each.duration > settings.max_seconds:
+            built.dropped.append((each, TOO_LONG))
+        else:
+            built.exchanges.append(Exchange(each.id, each, each))
+    return built
+
+
 def build_exchanges(utterances: Sequence[Utterance], settings: TurnSettings) -> Built:
     ordered = sorted(
         (_shifted(utterance, 1) for utterance in utterances),

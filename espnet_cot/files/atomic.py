@@ -21,6 +21,12 @@ def replacing_file(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed process left. No other may be writing there."""
+    for draft in folder.glob(".draft[0-9]*"):
+        draft.unlink()
+
+
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield an empty draft folder that becomes `path` when the block succeeds."""

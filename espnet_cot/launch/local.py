@@ -1,45 +1,48 @@
-"""Jobs on this machine: one process per core or GPU, each taking shards until none is left."""
+"""Jobs on this machine: as many at once as it has cores or GPUs."""
 
-import multiprocessing
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.queues import SimpleQueue
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
 
 from espnet_cot.errors import UserError
-from espnet_cot.progress import show_logs
+from espnet_cot.launch.job import PARENT, Job
+from espnet_cot.launch.needs import Needs
+from espnet_cot.progress import progress_bar
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_jobs(jobs: Sequence[Callable[[], None]], ngpu: int = 0) -> None:
-    """Run picklable jobs. One failure lets the others finish, so that a rerun redoes only that one."""
-    workers = min(len(jobs), ngpu or cores())
-    if workers <= 1:
-        for job in jobs:
-            job()
-        return
-    context = multiprocessing.get_context("spawn")
-    environments: SimpleQueue[dict[str, str]] = context.SimpleQueue()
-    gpus = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(ngpu)))).split(",")
-    for worker in range(workers):
-        gpu = {"CUDA_VISIBLE_DEVICES": gpus[worker % len(gpus)]} if ngpu else {}
-        environments.put({"OMP_NUM_THREADS": str(max(1, cores() // workers)), **gpu})
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (environments,))
+def slots(jobs: int, needs: Needs) -> int:
+    return jobs if needs.together else min(jobs, needs.gpus_in_all or cores())
+
+
+def run_locally(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, str]) -> None:
+    """One failure lets the other shards finish, so that a rerun redoes only that one. Nodes stand or fall together."""
+    count, waiting = slots(len(jobs), needs), list(jobs)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count * needs.gpus)))).split(",")
+    if len(visible) < count * needs.gpus:
+        raise UserError(f"these jobs need {count * needs.gpus} GPUs, and CUDA_VISIBLE_DEVICES names {len(visible)}")
+    threads = max(1, cores() // (count * max(1, needs.gpus)))
+    shared = {**os.environ, **environment, PARENT: str(os.getpid()), "OMP_NUM_THREADS": str(threads)}
+    running: dict[int, subprocess.Popen[bytes]] = {}
     try:
-        futures = [pool.submit(job) for job in jobs]
-        failures = [(number, error) for number, future in enumerate(futures, 1) if (error := future.exception())]
+        with progress_bar("jobs", len(jobs)) as bar:
+            while waiting or running:
+                for slot in [slot for slot in range(count) if slot not in running][: len(waiting)]:
+                    own = visible[slot * needs.gpus : (slot + 1) * needs.gpus]
+                    gpus = {"CUDA_VISIBLE_DEVICES": ",".join(own)} if own else {}
+                    running[slot] = subprocess.Popen(
+                        waiting.pop(0).command, stdin=subprocess.DEVNULL, env=shared | gpus
+                    )
+                time.sleep(0.05)
+                for slot in [slot for slot, process in running.items() if process.poll() is not None]:
+                    if running.pop(slot).returncode and needs.together:
+                        return
+                    bar.update()
     finally:
-        pool.shutdown(cancel_futures=True)
-    for number, error in failures:
-        if isinstance(error, BrokenProcessPool):
-            raise UserError(f"job {number} was killed, most often for lack of memory; run again with fewer jobs")
-        raise error
-
-
-def _start_worker(environments: "SimpleQueue[dict[str, str]]") -> None:
-    os.environ.update(environments.get())  # before the first job imports torch
-    show_logs()
+        for process in running.values():
+            process.kill()
+            process.wait()

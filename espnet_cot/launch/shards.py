@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock
+
 from espnet_cot.files.records import Record, read_lines
 from espnet_cot.files.stamps import Work
-from espnet_cot.launch.local import run_jobs
+from espnet_cot.launch.launcher import Launcher
 
 RECORDS = "records.jsonl"
 
@@ -16,15 +18,17 @@ Item = TypeVar("Item")
 Body = Callable[[Sequence[Item], Path], None]  # a shard's items, and the folder to write into
 
 
-def run_shards(work: Work, body: Body[Item], items: Sequence[Item], count: int, ngpu: int = 0) -> list[Path]:
+def run_shards(launcher: Launcher, work: Work, body: Body[Item], items: Sequence[Item], count: int) -> list[Path]:
     """Shards are consecutive runs of `items`, so reading them by number gives the items in order."""
     count = max(1, min(count, len(items)))
     shards = [Work(work.folder / f"shard{number}", [work.key, number, count]) for number in range(1, count + 1)]
     runs = [items[len(items) * index // count : len(items) * (index + 1) // count] for index in range(count)]
-    jobs = [
-        functools.partial(_run, shard, body, run) for shard, run in zip(shards, runs, strict=True) if not shard.done
-    ]
-    run_jobs(jobs, ngpu)
+    calls = {
+        number: functools.partial(build_once, shard, functools.partial(body, run))
+        for number, (shard, run) in enumerate(zip(shards, runs, strict=True), 1)
+        if not shard.done
+    }
+    launcher.run(work.folder, calls)
     for leftover in shards_in(work.folder)[count:]:
         shutil.rmtree(leftover)
     return [shard.folder for shard in shards]
@@ -39,6 +43,13 @@ def read_records(folder: Path) -> list[Record]:
     return [{**record, "shard": shard.name} for shard in shards_in(folder) for record in read_lines(shard / RECORDS)]
 
 
-def _run(shard: Work, body: Body[Item], items: Sequence[Item]) -> None:
-    with shard.building() as draft:
-        body(items, draft)
+def build_once(work: Work, fill: Callable[[Path], None]) -> None:
+    """As a job, which may be requeued when it has finished, or meet a job of an earlier run that has yet to stop."""
+    with lock_on(work.folder):
+        if not work.done:
+            with work.building() as draft:
+                fill(draft)
+
+
+def lock_on(folder: Path) -> FileLock:
+    return FileLock(folder.with_name(f".lock.{folder.name}"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from espnet_cot.errors import UserError
@@ -23,6 +24,8 @@ class Measure:
             raise UserError(f"score.{self.name} names no model")
         if self.library == "transformers":
             fetch_model(self.model)
+        elif self.library in ("openai-whisper", "torch.hub") and not Path(self.model).expanduser().exists():
+            self.load("cpu")  # these two download only as they load
 
     def load(self, device: str) -> Callable[[Sequence[Any]], Sequence[Any]]:
         from espnet_cot.recognisers.whisper import load_whisper

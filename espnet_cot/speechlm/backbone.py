@@ -14,7 +14,7 @@ Backbone = Any  # a transformers causal LM
 ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 
 
-def pretrained_backbone(name: str) -> Backbone:
+def backbone_config(name: str) -> Any:
     config = load_pretrained(AutoConfig, name)
     if (
         not getattr(config, "rope_parameters", None)
@@ -22,6 +22,11 @@ def pretrained_backbone(name: str) -> Backbone:
         or not set(getattr(config, "layer_types", None) or ()) <= ATTENTION_LAYERS
     ):
         raise UserError(f"{name}: a backbone must be Llama-like, with rotary positions and plain attention throughout")
+    return config
+
+
+def pretrained_backbone(name: str) -> Backbone:
+    backbone_config(name)
     return load_pretrained(AutoModelForCausalLM, name, dtype=torch.float32, attn_implementation=IMPLEMENTATION)
 
 

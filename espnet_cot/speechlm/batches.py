@@ -10,7 +10,9 @@ from espnet_cot.speechlm.chain import modality_of
 from espnet_cot.speechlm.render import Renderer, Span
 from espnet_cot.speechlm.settings import LossSettings, NoiseSettings
 from espnet_cot.speechlm.vocabulary import END, HIDDEN, PAD, Rows
+from espnet_cot.training.batching import Share
 
+WHOLE = Share()
 GUIDE = "guide"  # the name under which the guiding loss is reported
 
 
@@ -44,16 +46,23 @@ class Collator:
         # The first stream that is not sampled stands for all the rest.
         self._weights = {"text": loss.text * (streams == 0), "speech": by_stream * (streams <= sampled_streams)}
 
-    def __call__(self, examples: list[list[Span]], rng: np.random.Generator) -> Batch:
+    def __call__(self, examples: list[list[Span]], rng: np.random.Generator, share: Share = WHOLE) -> Batch:
+        # All are damaged, so that an example's noise does not depend on how the batch is shared.
+        damaged = [[(span, self._damaged(span, rng)) for span in spans] for spans in examples]
+        own, scale = damaged[share.own :: share.parts], 1
+        if not own:  # a rank with nothing to do must still take its turn
+            own, scale = damaged[:1], 0
         found: dict[str, list[tuple[np.ndarray, ...]]] = {}
         inputs, start = [], 0
 
         def add(modality: str, rows: Rows, weights: np.ndarray, name: str) -> None:
             places, names = start - 1 + np.arange(len(rows)), np.full(len(rows), self._names.index(name))
-            found.setdefault(modality, []).append((places, rows, (weights * (rows != PAD)).astype(np.float32), names))
+            found.setdefault(modality, []).append(
+                (places, rows, (scale * weights * (rows != PAD)).astype(np.float32), names)
+            )
 
-        for span in (span for spans in examples for span in spans):
-            inputs.append(self._damaged(span, rng))
+        for span, seen in (pair for pairs in own for pair in pairs):
+            inputs.append(seen)
             if span.field and span.target_of:
                 modality = modality_of(span.field)
                 add(
@@ -69,7 +78,7 @@ class Collator:
             modality: Targets(*(torch.from_numpy(np.concatenate(column)) for column in zip(*spans, strict=True)))
             for modality, spans in found.items()
         }
-        lengths = [sum(len(span.rows) for span in spans) for spans in examples]
+        lengths = [sum(len(span.rows) for span, _ in pairs) for pairs in own]
         return Batch(torch.from_numpy(np.concatenate(inputs)), lengths, targets, self._names, self._noise.dropout)
 
     def _paced(self, text: Rows, count: int) -> Rows:
@@ -83,7 +92,9 @@ class Collator:
         if span.field == "user_speech" and noise.user_codes:
             replaced = (rng.random(rows.shape) < noise.user_codes) & (rows >= vocabulary.first_code_id)
             return np.where(
-                replaced, rng.integers(vocabulary.codebook_size, size=rows.shape) + vocabulary.stream_offsets, rows
+                replaced,
+                rng.integers(vocabulary.codebook_size, size=rows.shape) % vocabulary.sizes + vocabulary.stream_offsets,
+                rows,
             )
         if span.field == "reply_speech" and noise.reply_frames:
             hidden = (rng.random(len(rows)) < noise.reply_frames) & (rows[:, 0] >= vocabulary.first_code_id)

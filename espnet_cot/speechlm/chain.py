@@ -31,7 +31,8 @@ class Link(Section):
 
 class Chain(Section):
     # With `turns`, every turn of either side is an example, and stands as both the user's turn and the reply.
-    examples: Literal["exchanges", "turns"] = "exchanges"
+    # With `texts`, so does every line of plain text.
+    examples: Literal["exchanges", "turns", "texts"] = "exchanges"
     links: list[Link] = Field(min_length=1)
     cascade: bool = optional(False)  # each link is a sequence of its own, and sees only what it is given
 
@@ -45,6 +46,8 @@ class Chain(Section):
             if link.target == "voice" or (modality_of(link.target) == "speech" and link is not self.links[-1]):
                 raise ValueError(f"link {link.task}: a target is text or, in the last link only, speech")
             seen.add(link.target)
+        if self.examples == "texts" and not seen <= {"transcript", "reply"}:
+            raise ValueError("a line of plain text has only the fields transcript and reply")
         return self
 
     @property

@@ -13,7 +13,7 @@ from torch.nn.functional import embedding, linear, one_hot
 from espnet_cot.units.tokenizer import Codebooks, half_norms, residual_codes
 
 
-def whitening(centred: Tensor, quantizers: tuple[int, ...], dim: int) -> Tensor:
+def whitening(centred: Tensor, quantizers: tuple[int, ...], sizes: tuple[int, ...], dim: int) -> Tensor:
     """For each stream, a map onto its quantizer's `dim` main axes that evens them out: [streams, codec dim, dim].
 
     Half the variance of Mimi's acoustic vectors lies along one axis, which would drown the dozens that hold the words.
@@ -21,7 +21,7 @@ def whitening(centred: Tensor, quantizers: tuple[int, ...], dim: int) -> Tensor:
     maps = {}
     for quantizer in set(quantizers):
         own = centred[torch.tensor(quantizers) == quantizer].flatten(0, 1)
-        variances, axes = torch.linalg.eigh(own.T @ own / centred.shape[1])
+        variances, axes = torch.linalg.eigh(own.T @ own / sizes[quantizers.index(quantizer)])
         # Adding the mean keeps the faint axes, which are mostly noise, faint.
         maps[quantizer] = (axes / (variances + variances.mean()).sqrt())[:, -dim:]
     return torch.stack([maps[quantizer] for quantizer in quantizers])
@@ -35,20 +35,28 @@ class CodeVectors(nn.Module):
     vectors: Tensor  # [streams, codebook size, dim]
     membership: Tensor  # [groups, streams]
 
-    def __init__(self, shape: tuple[int, int, int], dim: int, groups: tuple[int, ...]) -> None:
+    def __init__(self, sizes: tuple[int, ...], codec_dim: int, dim: int, groups: tuple[int, ...]) -> None:
         super().__init__()
-        self.streams, self.size, codec_dim = shape
+        self.streams, self.size, self.sizes = len(sizes), max(sizes), sizes  # smaller codebooks are padded with zeros
+        self.last_group = groups.index(groups[-1])  # its first stream
         self.dim = min(dim, codec_dim)
-        self.register_buffer("codec_vectors", torch.zeros(shape))
+        self.register_buffer("codec_vectors", torch.zeros(self.streams, self.size, codec_dim))
         self.register_buffer("maps", torch.zeros(self.streams, codec_dim, self.dim))
         self.register_buffer("vectors", torch.zeros(self.streams, self.size, self.dim))
         self.register_buffer("membership", one_hot(torch.tensor(groups)).T.float(), persistent=False)
         self.width = len(self.membership) * self.dim
 
     def take_from(self, codebooks: Codebooks) -> None:
-        self.codec_vectors = codebooks.vectors - codebooks.vectors.mean(dim=1, keepdim=True)
-        self.maps = whitening(self.codec_vectors, codebooks.quantizers, self.dim)
+        for stream, size in enumerate(self.sizes):
+            own = codebooks.vectors[stream, :size]
+            self.codec_vectors[stream, :size] = own - own.mean(dim=0)
+        self.maps = whitening(self.codec_vectors, codebooks.quantizers, self.sizes, self.dim)
         self.vectors = self.codec_vectors @ self.maps
+
+    @property
+    def typical_norm(self) -> Tensor:
+        """Of one frame's vectors, laid end to end."""
+        return (self.vectors.square().sum(dim=(1, 2)) / torch.tensor(self.sizes)).sum().sqrt()
 
     def forward(self, codes: Tensor) -> Tensor:
         """[..., n] codes of the first n streams -> [..., groups * dim]"""
@@ -64,7 +72,8 @@ class CodeVectors(nn.Module):
         """The inverse of `remainder`, by the codec's own rule and in its own space: [n, dim] -> [n, streams - first]"""
         axes = self.maps[first]  # its columns are orthogonal
         points = linear(remainder / axes.square().sum(dim=0), axes)
-        return residual_codes(points, self.codec_vectors[first:], self._half_norms[first:])
+        size = self.sizes[first]
+        return residual_codes(points, self.codec_vectors[first:, :size], self._half_norms[first:, :size])
 
     @cached_property
     def _half_norms(self) -> Tensor:

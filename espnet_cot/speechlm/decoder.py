@@ -128,7 +128,7 @@ class Decoder:
         steps, delays = vocabulary.speech_length(limit, ended=True), np.array(vocabulary.delays)
         draws = self._draws(
             [(name, sample) for name in names for sample in range(samples)],
-            (steps, self._model.speech_head.sampled_streams),
+            (steps, self._model.sampled_streams),
         )
         owners = np.repeat(np.arange(len(names)), samples)
         starts = np.array([len(prompt) for prompt in context.rows])[owners]
@@ -155,14 +155,12 @@ class Decoder:
 
     def _next_codes(self, states: Tensor, draws: Tensor, *, may_end: bool) -> Rows:
         """[n, streams], where the codebook size in stream 0 means END."""
-        size, context = self._vocabulary.codebook_size, self._model.speech_head.from_state(states)
+        size, context = self._vocabulary.codebook_size, self._model.speech_context(states)
         codes = torch.zeros(len(states), self._vocabulary.streams, dtype=torch.int64, device=states.device)
-        for stream in range(sampled := self._model.speech_head.sampled_streams):
+        for stream in range(sampled := self._model.sampled_streams):
             logits = self._model.speech_logits(states, context, codes[:, :stream].clamp(max=size - 1))
             codes[:, stream] = choose(logits if may_end else logits[:, :size], self._settings.speech, draws[:, stream])
-        if sampled < self._vocabulary.streams:
-            remainder = self._model.speech_head(self._model.codes, context, codes[:, :sampled].clamp(max=size - 1))
-            codes[:, sampled:] = self._model.codes.quantize(remainder, sampled)
+        codes[:, sampled:] = self._model.other_codes(context, codes[:, :sampled].clamp(max=size - 1))
         return codes.cpu().numpy()
 
     def _draws(self, owners: list[tuple[str, str | int]], shape: tuple[int, ...]) -> Tensor:

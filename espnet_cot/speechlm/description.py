@@ -11,7 +11,7 @@ from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.pretrained import fetch_file, fetch_folder, found_from
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.settings import HeadSettings
-from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
+from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.units.settings import TokenizerIdentity
 
 DESCRIPTION = "model.json"
@@ -34,8 +34,7 @@ class Description(Section):
 
     @property
     def vocabulary(self) -> Vocabulary:
-        delays = delays_of(self.head, len(self.quantizers))
-        return Vocabulary(self.text_size, self.speech_tokenizer.codebook_size, delays).with_tasks(self.tasks)
+        return Vocabulary.of(self.text_size, self.speech_tokenizer.sizes, self.head).with_tasks(self.tasks)
 
     def write(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})

@@ -1,12 +1,12 @@
 """A set's exchanges as the fields of a chain, with voice prompts drawn from the speaker's other turns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from espnet_cot.data.manifests import Exchange, Utterance, turns_of
+from espnet_cot.data.manifests import Exchange, Utterance
+from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.chain import Chain
@@ -14,26 +14,29 @@ from espnet_cot.speechlm.render import Renderer
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
 
+ANY_RNG = np.random.default_rng(0)  # for fields that draw nothing
+
 
 class Examples:
-    def __init__(self, exchanges: list[Exchange], units: Mapping[str, Units], voice_frames: int) -> None:
-        self.exchanges, self.units, self.voice_frames = exchanges, units, voice_frames
-        self._turns = turns_of(exchanges)
-        self._by_speaker: dict[str, list[Utterance]] = defaultdict(list)
-        for turn in self._turns:
-            self._by_speaker[turn.voice].append(turn)
+    def __init__(self, table: TurnTable, units: Mapping[str, Units], voice_frames: int) -> None:
+        self.table, self.units, self.voice_frames = table, units, voice_frames
 
-    def of(self, chain: Chain) -> list[Exchange]:
-        return self.exchanges if chain.examples == "exchanges" else [Exchange(t.id, t, t) for t in self._turns]
+    def of(self, chain: Chain) -> Lazy[Exchange]:
+        return self.table.exchanges if chain.examples == "exchanges" else self.table.single_turns
 
     def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, str | Units]:
         return {name: self._field(exchange, name, rng) for name in names}
 
     def typical_voice(self) -> Units:
         """A prompt from the speaker who replies most."""
-        speaker = Counter(exchange.reply.voice for exchange in self.exchanges).most_common(1)[0][0]
-        replies = (self.units[exchange.reply.id] for exchange in self.exchanges if exchange.reply.voice == speaker)
-        return max(replies, key=lambda units: min(len(units), self.voice_frames))[: self.voice_frames]
+        longest = None
+        for units in (self.units[reply.id][: self.voice_frames] for reply in self.table.commonest_replies()):
+            if longest is None or len(units) > len(longest):
+                longest = units
+            if len(longest) == self.voice_frames:
+                break
+        assert longest is not None  # a set is never empty
+        return longest
 
     def _field(self, exchange: Exchange, name: str, rng: np.random.Generator) -> str | Units:
         match name:
@@ -48,8 +51,8 @@ class Examples:
 
     def voice_turn(self, reply: Utterance, rng: np.random.Generator) -> Utterance | None:
         """Another turn by the same speaker, whose start is the voice prompt. It holds none of the reply's audio."""
-        turns = self._by_speaker[reply.voice]
-        first = rng.integers(len(turns))
+        turns = self.table.turns_in(reply.voice)
+        first = int(rng.integers(len(turns)))
         for turn in (turns[(first + step) % len(turns)] for step in range(len(turns))):
             if turn.recording != reply.recording or turn.end <= reply.start or turn.start >= reply.end:
                 return turn
@@ -62,16 +65,15 @@ class Indexed:
 
     chain: Chain
     examples: Examples
-    exchanges: list[Exchange]
+    exchanges: Sequence[Exchange]
     lengths: Indexes  # rows, with the longest voice prompt
     weight: float = 1.0
 
 
 def rendered_length(chain: Chain, examples: Examples, exchange: Exchange, renderer: Renderer) -> int:
-    fields = examples.fields(exchange, chain.fields, np.random.default_rng(0))
-    shortfall = examples.voice_frames - len(fields["voice"]) if "voice" in fields else 0
-    spans = (span for sequence in chain.sequences for span in renderer.render(sequence, fields))
-    return sum(len(span.rows) + shortfall * (span.field == "voice") for span in spans)
+    fields = examples.fields(exchange, [name for name in chain.fields if name != "voice"], ANY_RNG)
+    fields["voice"] = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
+    return sum(len(span.rows) for sequence in chain.sequences for span in renderer.render(sequence, fields))
 
 
 def prompt_rng(exchange: Exchange) -> np.random.Generator:

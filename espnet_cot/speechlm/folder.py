@@ -1,6 +1,8 @@
 """A SpeechLM with all that it needs to run, and its self-contained folder."""
 
 import json
+import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +12,29 @@ from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
 from espnet_cot.errors import UserError
-from espnet_cot.speechlm.backbone import pretrained_backbone, scratch_backbone, untrained_backbone
+from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.decoder import Decoder
 from espnet_cot.speechlm.description import TEXT_TOKENIZER, VOICE, WEIGHTS, Description
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
+from espnet_cot.speechlm.table_model import TableLM
 from espnet_cot.speechlm.text import TextTokenizer, load_text_tokenizer
-from espnet_cot.units.settings import TokenizerIdentity
+from espnet_cot.speechlm.vector_model import VectorLM
+from espnet_cot.units.settings import CENTROIDS, TokenizerIdentity
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks
+
+KINDS: dict[str, Callable[[Backbone, Description], SpeechLM]] = {"depth": VectorLM, "delay": VectorLM, "table": TableLM}
+
+
+def empty_model(description: Description) -> SpeechLM:
+    """Its weights are yet to be loaded."""
+    with no_init_weights():
+        backbone = untrained_backbone(description.backbone)
+    backbone.tie_weights()
+    return KINDS[description.head.kind](backbone, description)
 
 
 @dataclass
@@ -60,7 +74,7 @@ class Bundle:
             quantizers=list(codebooks.quantizers),
             chain=chain,
         )
-        model = SpeechLM(backbone, description)
+        model = KINDS[settings.head.kind](backbone, description)
         model.start_from(codebooks)
         return cls(description, model, text)
 
@@ -70,7 +84,10 @@ class Bundle:
         changes = {"chain": chain, "tasks": list(self.model.vocabulary.tasks), "voice_frames": voice_frames}
         self.description = self.description.model_copy(update=changes)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, centroids: Path) -> None:
+        """`centroids` is the folder that holds them, if its speech tokenizer has any."""
+        if self.description.speech_tokenizer.settings.ssl:
+            shutil.copyfile(centroids / CENTROIDS, folder / CENTROIDS)
         self.description.write(folder)
         save_model(self.model, str(folder / WEIGHTS))
         (folder / TEXT_TOKENIZER).mkdir()
@@ -81,10 +98,7 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path, device: str) -> "Bundle":
         description = Description.read(folder)
-        with no_init_weights():
-            backbone = untrained_backbone(description.backbone)
-        backbone.tie_weights()
-        model = SpeechLM(backbone, description)
+        model = empty_model(description)
         try:
             load_model(model, folder / WEIGHTS)
             voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None

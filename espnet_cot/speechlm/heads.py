@@ -21,7 +21,8 @@ class SpeechHead(nn.Module):
     def __init__(self, codes: CodeVectors, state_width: int, settings: HeadSettings) -> None:
         super().__init__()
         wanted = settings.sampled_streams if settings.kind == "depth" else None
-        self.sampled_streams = min(wanted or codes.streams, codes.streams)
+        # Only one quantizer's streams add up.
+        self.sampled_streams = min(max(wanted or codes.streams, codes.last_group), codes.streams)
         outputs = min(self.sampled_streams + 1, codes.streams)
         self.from_state = nn.Linear(state_width, settings.width)
         self.from_earlier = nn.Linear(codes.width, settings.width, bias=False) if settings.kind == "depth" else None
@@ -39,4 +40,5 @@ class SpeechHead(nn.Module):
 
     def logits(self, codes: CodeVectors, context: Tensor, earlier: Tensor) -> Tensor:
         stream = earlier.shape[1]
-        return linear(self(codes, context, earlier), codes.vectors[stream], self.code_bias[stream])
+        size = codes.sizes[stream]
+        return linear(self(codes, context, earlier), codes.vectors[stream, :size], self.code_bias[stream, :size])

@@ -1,47 +1,39 @@
 """The SpeechLM: a causal LM whose rows are markers, text pieces or several streams of speech codes."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
+from torch.nn.functional import dropout, pad
 
 from espnet_cot.speechlm.attention import Attention
 from espnet_cot.speechlm.backbone import Backbone
-from espnet_cot.speechlm.code_vectors import CodeVectors
-from espnet_cot.speechlm.description import Description
-from espnet_cot.speechlm.heads import SpeechHead
-from espnet_cot.speechlm.vocabulary import END, PAD
+from espnet_cot.speechlm.vocabulary import END, PAD, Vocabulary
 from espnet_cot.units.tokenizer import Codebooks
 
 
-class SpeechLM(nn.Module):
-    """Logits cover one modality's own ids. Where a span may end, END is one more column, the last."""
+class SpeechLM(nn.Module, ABC):
+    """Logits cover one modality's own ids. Where a span may end, END is one more column, the last.
+
+    Its two kinds differ in how a code enters and leaves: as the codec's own vector, or by a free table.
+    """
 
     stream_offsets: Tensor
+    end_head: nn.Linear  # its first output is for text, and its last for speech
+    sampled_streams: int  # the others follow from `other_codes`
 
-    def __init__(self, backbone: Backbone, description: Description) -> None:
+    def __init__(self, backbone: Backbone, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.backbone = backbone
-        self.vocabulary = vocabulary = description.vocabulary
-        width, head = backbone.config.hidden_size, description.head
-        # A delayed row mixes frames, so its streams cannot be added up.
-        groups = description.quantizers if head.kind == "depth" else range(vocabulary.streams)
-        self.codes = CodeVectors(
-            (vocabulary.streams, vocabulary.codebook_size, description.codec_dim), head.code_dim, tuple(groups)
-        )
-        self.marker_embedding = nn.Embedding(vocabulary.first_text_id, width, padding_idx=PAD)
-        self.speech_embedding = nn.Linear(self.codes.width, width, bias=False)
-        self.speech_head = SpeechHead(self.codes, width, head)
-        self.end_head = nn.Linear(width, 2)  # after text, after speech
+        self.backbone, self.vocabulary, self.width = backbone, vocabulary, backbone.config.hidden_size
+        self.marker_embedding = nn.Embedding(vocabulary.first_text_id, self.width, padding_idx=PAD)
         self.register_buffer("stream_offsets", torch.from_numpy(vocabulary.stream_offsets), persistent=False)
 
     @torch.no_grad()
     def start_from(self, codebooks: Codebooks) -> None:
         """Set up a new model, so that its new rows enter the backbone as large as the text that it knows."""
-        self.codes.take_from(codebooks)
         scale = self.backbone.get_input_embeddings()(torch.arange(self.vocabulary.text_size)).std()
         self.marker_embedding.weight.mul_(scale)
-        self.speech_embedding.weight.normal_(std=scale / self.codes.vectors.square().sum(dim=(0, 2)).mean().sqrt())
-        self.end_head.weight.zero_()
+        self._start_speech(codebooks, scale)
 
     @property
     def device(self) -> torch.device:
@@ -66,7 +58,7 @@ class SpeechLM(nn.Module):
         is_text = (first >= text_start) & (first < self.vocabulary.first_code_id)
         text = self.backbone.get_input_embeddings()((first - text_start) * is_text)
         markers = self.marker_embedding(first * (first < text_start))
-        return torch.where(is_text[..., None], text, markers) + self.speech_embedding(self.codes(self.codes_in(rows)))
+        return torch.where(is_text[..., None], text, markers) + self._embed_codes(self.codes_in(rows))
 
     def codes_in(self, rows: Tensor) -> Tensor:
         """Each stream's own code, or -1."""
@@ -82,11 +74,41 @@ class SpeechLM(nn.Module):
 
     def text_logits(self, states: Tensor) -> Tensor:
         """[n, width] -> [n, text pieces + 1]"""
-        head = self.backbone.get_output_embeddings()
+        states, head = self._for_first_stream(states), self.backbone.get_output_embeddings()
         # A backbone may pad its vocabulary beyond the tokenizer's.
         return torch.cat([head(states)[:, : self.vocabulary.text_size], self.end_head(states)[:, :1]], dim=1)
 
     def speech_logits(self, states: Tensor, context: Tensor, earlier: Tensor) -> Tensor:
-        """[n, codebook size], and one more column in stream 0. `context` is `speech_head.from_state(states)`."""
-        logits = self.speech_head.logits(self.codes, context, earlier)
-        return torch.cat([logits, self.end_head(states)[:, 1:]], dim=1) if earlier.shape[1] == 0 else logits
+        """[n, codebook size] for the stream after the `earlier` codes [n, stream], and in stream 0 a column for END."""
+        logits = self._code_logits(context, earlier)
+        if earlier.shape[1]:
+            return logits
+        if spare := self.vocabulary.codebook_size - logits.shape[1]:
+            logits = pad(logits, (0, spare), value=-torch.inf)
+        return torch.cat([logits, self.end_head(self._for_first_stream(states))[:, -1:]], dim=1)
+
+    @abstractmethod
+    def speech_context(self, states: Tensor) -> Tensor:
+        """What all of a row's streams are predicted from."""
+
+    def other_codes(self, context: Tensor, sampled: Tensor) -> Tensor:
+        """[n, sampled streams] -> [n, the other streams]"""
+        return sampled[:, :0]
+
+    def other_losses(self, context: Tensor, codes: Tensor) -> list[Tensor]:
+        """[n, streams] -> each row's loss on the streams that are not sampled, if there are any."""
+        return []
+
+    def _for_first_stream(self, states: Tensor) -> Tensor:
+        return states
+
+    @abstractmethod
+    def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None: ...
+
+    @abstractmethod
+    def _embed_codes(self, codes: Tensor) -> Tensor:
+        """[..., streams] -> [..., width]"""
+
+    @abstractmethod
+    def _code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:
+        """[n, the stream's own codebook size]"""

@@ -11,9 +11,8 @@ from espnet_cot.speechlm.batches import Batch
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.training.tally import Tally
 
-Scores = Iterator[
-    tuple[Tensor, Tensor | None]
-]  # stream by stream: each row's loss and, if it is a choice, whether it hit
+# Stream by stream: each row's loss and, if it is a choice, whether it hit.
+Scores = Iterator[tuple[Tensor, Tensor | None]]
 
 
 def link_losses(model: SpeechLM, batch: Batch) -> dict[str, Tally]:
@@ -36,13 +35,10 @@ def _score_text(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:
 
 
 def _score_speech(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:
-    head, codes, classes = model.speech_head, model.codes_in(rows), model.speech_classes(rows)
-    context, sampled = head.from_state(states), head.sampled_streams
-    for stream in range(sampled):
+    codes, classes, context = model.codes_in(rows), model.speech_classes(rows), model.speech_context(states)
+    for stream in range(model.sampled_streams):
         yield _score(model.speech_logits(states, context, codes[:, :stream]), classes[:, stream])
-    if sampled < model.vocabulary.streams:
-        miss = head(model.codes, context, codes[:, :sampled]) - model.codes.remainder(codes.clamp(min=0), sampled)
-        yield miss.float().square().sum(dim=1) / 2, None  # a unit Gaussian's log loss
+    yield from ((losses, None) for losses in model.other_losses(context, codes))
 
 
 def _score(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:

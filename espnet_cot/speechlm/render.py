@@ -7,7 +7,7 @@ import numpy as np
 
 from espnet_cot.speechlm.chain import Chain, modality_of
 from espnet_cot.speechlm.text import TextTokenizer
-from espnet_cot.speechlm.vocabulary import START, Rows, Vocabulary
+from espnet_cot.speechlm.vocabulary import PAD, START, Rows, Vocabulary
 from espnet_cot.units.store import Units
 
 Fields = Mapping[str, str | Units]
@@ -40,9 +40,11 @@ class Renderer:
                 is_target = field == link.target
                 if is_target and field not in fields:
                     return spans
-                rows[field] = self._rows(fields[field], ended=is_target)
+                rows[field] = self._rows(field, fields[field], ended=is_target)
                 spoken = rows.get(link.spoken_field or "") if is_target else None
                 spans.append(Span(rows[field], field, link.task if is_target else None, spoken))
+                if modality_of(field) == "text" and self.vocabulary.gap_rows:  # speech has its delay for a gap
+                    spans.append(Span(self.vocabulary.marker_rows(*[PAD] * self.vocabulary.gap_rows)))
         return spans
 
     def describe(self, spans: list[Span]) -> str:
@@ -63,7 +65,9 @@ class Renderer:
     def _marker(self, marker: int) -> Span:
         return Span(self.vocabulary.marker_rows(marker))
 
-    def _rows(self, value: str | Units, *, ended: bool) -> Rows:
+    def _rows(self, field: str, value: str | Units, *, ended: bool) -> Rows:
         if isinstance(value, str):
             return self.vocabulary.text_rows(self.text.encode(value), ended=ended)
+        if modality_of(field) == "voice":
+            return self.vocabulary.voice_prompt_rows(value)
         return self.vocabulary.speech_rows(value, ended=ended)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, optional
 from espnet_cot.training.settings import LoopSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -27,19 +27,33 @@ class ScratchSettings(Section):
 
 
 class HeadSettings(Section):
-    kind: Literal["depth", "delay"] = "depth"
+    kind: Literal["depth", "delay", "table"] = "depth"
     width: PositiveInt = 1024
     code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
     sampled_streams: PositiveInt | None = 1  # for the depth head; null samples all. See SpeechHead.
+    # OpusLM's layout: rows of padding after each text, and the frames to which a voice prompt is cut or padded.
+    gap_rows: NonNegativeInt = optional(0)
+    voice_rows: NonNegativeInt = optional(0)
 
 
 class ModelSettings(Section):
     backbone: str | None = None  # a Hugging Face causal LM, by name or folder
     init: str | None = None  # a SpeechLM to start from, by name or folder; stage 7 is then skipped
+    opuslm: str | None = optional(None)  # the same, from a checkpoint in OpusLM's format
     scratch: ScratchSettings = ScratchSettings()
     head: HeadSettings = HeadSettings()
     voice_seconds: PositiveFloat = 3.0
     max_rows: PositiveInt = 4096  # longer examples are left out of training, and reported
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if self.init and self.opuslm:
+            raise ValueError("init and opuslm both name a model to start from; set one to null")
+        return self
+
+    @property
+    def starts_from_speechlm(self) -> bool:
+        return bool(self.init or self.opuslm)
 
 
 class LossSettings(Section):
@@ -57,6 +71,12 @@ class NoiseSettings(Section):
     dropout: Share = 0.0
 
 
+class LoraSettings(Section):
+    rank: PositiveInt = 16
+    alpha: PositiveInt = 32
+    dropout: Share = 0.0
+
+
 class PhaseSettings(LoopSettings):
     """Pre-training or post-training."""
 
@@ -64,6 +84,7 @@ class PhaseSettings(LoopSettings):
     mix: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     loss: LossSettings = LossSettings()
     noise: NoiseSettings = NoiseSettings()
+    lora: LoraSettings | None = optional(None)
 
 
 class Sampling(Section):

@@ -1,26 +1,29 @@
 """A mix of chains over a corpus, as a task for the training loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from torch import nn
 
-from espnet_cot.data.manifests import Exchange
 from espnet_cot.speechlm.batches import Batch, Collator
 from espnet_cot.speechlm.examples import Indexed
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.objective import link_losses
 from espnet_cot.speechlm.render import Span
 from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
-from espnet_cot.training.batching import Indexes, Schedule, pack
+from espnet_cot.training.batching import Indexes, Schedule, Share, pack
 
 
 class ChainTask:
     losses = staticmethod(link_losses)
 
     def __init__(self, bundle: Bundle, train: list[Indexed], dev: list[Indexed], settings: PhaseSettings) -> None:
-        self._renderer, sampled = bundle.renderer, bundle.model.speech_head.sampled_streams
-        self._train = [(part, exchange) for part in train for exchange in part.exchanges]
-        self._dev = [(part, exchange) for part in dev for exchange in part.exchanges]
+        self._renderer, self._train, self._dev = bundle.renderer, train, dev
+        backbone, sampled = bundle.model.backbone, bundle.model.sampled_streams
+        self.blocks: Sequence[nn.Module] = list(backbone.base_model.layers)
+        if settings.checkpoint_activations:
+            backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            backbone.disable_input_require_grads()  # the speech embedding sees to that
         self._collate_train = Collator(self._renderer, sampled, settings.loss, settings.noise)
         # Dev loss is the links' own: no noise, and no guide.
         self._collate_dev = Collator(
@@ -28,21 +31,22 @@ class ChainTask:
         )
         lengths, weights = [part.lengths for part in train], [part.weight for part in train]
         self.schedule = Schedule(lengths, weights, settings.batch_rows, settings.seed)
-        self._dev_plan = pack(
-            np.arange(len(self._dev)), np.concatenate([part.lengths for part in dev]), settings.batch_rows
-        )
+        dev_lengths = np.concatenate([part.lengths for part in dev])
+        self._dev_plan = pack(np.arange(len(dev_lengths)), dev_lengths, settings.batch_rows)
 
-    def train_batch(self, examples: Indexes, rng: np.random.Generator) -> Batch:
-        return self._collate_train(self._render([self._train[index] for index in examples], rng), rng)
+    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: Share) -> Batch:
+        return self._collate_train(self._render(self._train, examples, rng), rng, share)
 
-    def dev_batches(self) -> Iterator[Batch]:
-        rng = np.random.default_rng(0)  # the same voice prompts at every evaluation
-        for examples in self._dev_plan:
-            yield self._collate_dev(self._render([self._dev[index] for index in examples], rng), rng)
+    def dev_batches(self, rank: Share) -> Iterator[Batch]:
+        for number, share in rank.deal(len(self._dev_plan)):
+            rng = np.random.default_rng(number)  # the same voice prompts at every evaluation
+            yield self._collate_dev(self._render(self._dev, self._dev_plan[number], rng), rng, share)
 
-    def _render(self, examples: list[tuple[Indexed, Exchange]], rng: np.random.Generator) -> list[list[Span]]:
-        sequences = []
-        for part, exchange in examples:
-            fields = part.examples.fields(exchange, part.chain.fields, rng)
+    def _render(self, parts: list[Indexed], examples: Indexes, rng: np.random.Generator) -> list[list[Span]]:
+        """Examples are numbered through the parts, end to end."""
+        starts, sequences = np.cumsum([0, *(len(part.lengths) for part in parts)]), []
+        for example, owner in zip(examples, starts.searchsorted(examples, side="right") - 1, strict=True):
+            part = parts[owner]
+            fields = part.examples.fields(part.exchanges[example - starts[owner]], part.chain.fields, rng)
             sequences += [self._renderer.render(sequence, fields) for sequence in part.chain.sequences]
         return sequences

@@ -74,6 +74,10 @@ class BackboneTokenizer:
         self.size = len(self._tokenizer)
         self.reserved = [piece for piece, token in self._tokenizer.added_tokens_decoder.items() if token.special]
 
+    @property
+    def pieces(self) -> list[str]:
+        return self._tokenizer.convert_ids_to_tokens(range(self.size))
+
     def encode(self, text: str) -> list[int]:
         # A transcript that happens to spell a control token stays text.
         return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import numpy.typing as npt
@@ -18,16 +19,24 @@ PAD, START, END, HIDDEN = range(4)
 MARKER_SLOTS = 32  # the spare ones let a trained model learn new tasks without moving an id
 
 
-def delays_of(head: HeadSettings, streams: int) -> tuple[int, ...]:
-    return tuple(range(streams)) if head.kind == "delay" else (0,) * streams
-
-
 @dataclass(frozen=True)
 class Vocabulary:
     text_size: int
-    codebook_size: int
+    sizes: tuple[int, ...]  # of each stream's codebook
     delays: tuple[int, ...]  # rows by which each stream lags
     tasks: tuple[str, ...] = ()
+    gap_rows: int = 0  # these two are the head's settings
+    voice_rows: int = 0
+
+    @classmethod
+    def of(cls, text_size: int, sizes: tuple[int, ...], head: HeadSettings) -> "Vocabulary":
+        delays = (0,) * len(sizes) if head.kind == "depth" else tuple(range(len(sizes)))
+        return cls(text_size, sizes, delays, (), head.gap_rows, head.voice_rows)
+
+    @cached_property
+    def codebook_size(self) -> int:
+        """Every stream has room for the largest."""
+        return max(self.sizes)
 
     @property
     def streams(self) -> int:
@@ -78,6 +87,10 @@ class Vocabulary:
         if ended:
             rows[frames, 0] = END
         return rows
+
+    def voice_prompt_rows(self, units: Units) -> Rows:
+        rows = self.speech_rows(units[: self.voice_rows or None], ended=False)
+        return np.pad(rows, ((0, max(0, self.voice_rows - len(units))), (0, 0)), constant_values=PAD)
 
     def speech_units(self, rows: Rows, frames: int) -> Units:
         """The inverse of `speech_rows`."""

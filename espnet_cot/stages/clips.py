@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from espnet_cot.data.manifests import read_exchanges
+from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.stamps import AUDIO
 from espnet_cot.speechlm.examples import Examples, prompt_rng
@@ -45,7 +46,7 @@ def corpus_clips(recipe: Recipe, set_name: str) -> dict[str, dict[str, Path]]:
         except UserError as error:
             log.warning("Warning: going on without the corpus's own audio: %s", error)
             return {}
-    examples = Examples(exchanges, {}, 0)
+    examples = Examples(TurnTable.of(exchanges), {}, 0)
     by_turn = {turn.id: names[e.id][side] for e in exchanges for side, turn in (("turn", e.turn), ("reply", e.reply))}
     for exchange in exchanges:
         voice = examples.voice_turn(exchange.reply, prompt_rng(exchange)) or exchange.reply

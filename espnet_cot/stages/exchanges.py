@@ -18,7 +18,7 @@ from espnet_cot.data.manifests import (
     write_manifest,
 )
 from espnet_cot.data.splits import assign_sets
-from espnet_cot.data.turns import build_exchanges
+from espnet_cot.data.turns import build_exchanges, build_single_turns
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.stages import products
@@ -40,7 +40,9 @@ class Conversation:
 def run(recipe: Recipe) -> None:
     corpora = recipe.settings.corpora
     whole_sets = {name: corpus.whole_set for name, corpus in corpora.items()}
-    settings = {"turns": recipe.settings.turns, "split": recipe.settings.split, "sets": whole_sets}
+    settings: dict[str, object] = {"turns": recipe.settings.turns, "split": recipe.settings.split, "sets": whole_sets}
+    if singles := [name for name, corpus in corpora.items() if corpus.single_turns]:
+        settings["single_turns"] = singles
     inputs = [product(name) for name in corpora for product in (products.corpus, products.audio)]
     report = recipe.work(products.DATA_REPORT, settings, *inputs)
     works = {name: recipe.work(products.data(name), settings, *inputs) for name in recipe.sets}
@@ -82,13 +84,12 @@ def run(recipe: Recipe) -> None:
 
 
 def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -> Iterator[tuple[str, Conversation]]:
-    whole_set = recipe.settings.corpora[corpus].whole_set
+    settings = recipe.settings.corpora[corpus]
+    whole_set, build = settings.whole_set, build_single_turns if settings.single_turns else build_exchanges
     groups = by_conversation(read_utterances(recipe.path(products.corpus(corpus))))
     for name in sorted(groups):
         utterances = groups.pop(name)  # what is merged or dropped is freed as we go
-        built = build_exchanges(
-            [_labelled(u, corpus) for u in utterances if u.recording in recordings], recipe.settings.turns
-        )
+        built = build([_labelled(u, corpus) for u in utterances if u.recording in recordings], recipe.settings.turns)
         dropped = [(utterance.id, reason) for utterance, reason in built.dropped]
         dropped += [
             (utterance.id, "audio not decoded") for utterance in utterances if utterance.recording not in recordings

@@ -1,33 +1,46 @@
-"""Stage 4: the text tokenizer, fitted on the training set or taken from the model that training starts from."""
+"""Stage 4: centroids and the text tokenizer, fitted on the training set or taken from what training starts from."""
 
+import itertools
 import logging
 
 from espnet_cot.data.manifests import read_utterances
-from espnet_cot.speechlm.description import TEXT_TOKENIZER, locate_model
+from espnet_cot.speechlm.description import TEXT_TOKENIZER
 from espnet_cot.speechlm.text import BackboneTokenizer, SentencePieces, TextTokenizer, load_text_tokenizer
 from espnet_cot.stages import products
+from espnet_cot.stages.centroids import make_centroids
+from espnet_cot.stages.opuslm import import_model
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.starting_point import starting_point
+from espnet_cot.stages.starting_point import speechlm_folder, starting_point
+from espnet_cot.stages.tables import text_table
 
 log = logging.getLogger(__name__)
 
+MOST_LINES = 1_000_000  # of plain text, for SentencePiece holds all that it is fitted on
+
 
 def run(recipe: Recipe) -> None:
-    model, train = recipe.settings.model, products.data("train")
-    if model.init or model.backbone:
-        work = recipe.work(products.TEXT, starting_point(model))
+    model = recipe.settings.model
+    if recipe.settings.units.ssl:
+        make_centroids(recipe)
+    if model.opuslm:
+        import_model(recipe, model.opuslm)
+    plain_text = text_table(recipe, "train").single_turns if recipe.settings.plain_text else []
+    if model.starts_from_speechlm or model.backbone:
+        work = recipe.work(products.TEXT, starting_point(recipe))
     else:
-        work = recipe.work(products.TEXT, {"pieces": model.scratch.text_pieces}, train)
+        inputs = [products.data("train"), *([products.plain_text("train")] if plain_text else [])]
+        work = recipe.work(products.TEXT, {"pieces": model.scratch.text_pieces}, *inputs)
     if not recipe.needs_doing(work):
         return
     tokenizer: TextTokenizer
-    if model.init:
-        tokenizer = load_text_tokenizer(locate_model(model.init) / TEXT_TOKENIZER)
+    if start := speechlm_folder(recipe):
+        tokenizer = load_text_tokenizer(start / TEXT_TOKENIZER)
     elif model.backbone:
         tokenizer = BackboneTokenizer(model.backbone)
     else:
-        texts = (text for turn in read_utterances(recipe.path(train)) for text in turn.texts)
-        tokenizer = SentencePieces.fit(texts, model.scratch.text_pieces)
+        lines = (each.turn for each in plain_text[:: 1 + len(plain_text) // MOST_LINES])
+        turns = itertools.chain(read_utterances(recipe.path(products.data("train"))), lines)
+        tokenizer = SentencePieces.fit((text for turn in turns for text in turn.texts), model.scratch.text_pieces)
     with work.building() as folder:
         tokenizer.save(folder)
     log.info("%d text pieces", tokenizer.size)

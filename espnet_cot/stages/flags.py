@@ -6,13 +6,13 @@ from pathlib import Path
 
 from espnet_cot.errors import UserError
 from espnet_cot.files.paths import without_paths
+from espnet_cot.launch.launcher import BACKENDS
 
 CONFIGS = {
     "corpus_config": "conf/corpus.yaml",
     "train_config": "conf/train.yaml",
     "inference_config": "conf/decode.yaml",
 }
-BACKENDS = ("local",)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Flags:
             raise UserError("--systems needs at least one name")
         if min(self.nj, self.inference_nj, self.num_nodes) < 1 or self.ngpu < 0:
             raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
-        if self.ngpu > 1 or self.num_nodes > 1:
-            raise UserError("training runs on one device: use --ngpu 0 or 1, and --num_nodes 1")
+        if self.num_nodes > 1 and self.cmd_backend == "queue":
+            raise UserError("--num_nodes: queue.pl cannot train on several nodes; use one node, or Slurm")
         if self.cmd_backend not in BACKENDS:
             raise UserError(f"cmd.sh: unknown cmd_backend {self.cmd_backend}; choose from {', '.join(BACKENDS)}")

@@ -14,7 +14,6 @@ from espnet_cot.files.atomic import replacing_file
 from espnet_cot.files.fingerprints import fingerprint, listing_digest
 from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.stamps import AUDIO
-from espnet_cot.launch.local import run_jobs
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
@@ -48,7 +47,7 @@ def _format_corpus(recipe: Recipe, name: str, folder: Path) -> None:
     if not settings.allow_commands and any(each.source.type == "command" for _, each in missing):
         raise UserError(f"{corpus}: its audio comes from commands; if you trust them, set corpus.allow_commands=true")
     jobs = min(recipe.flags.nj, len(missing))
-    run_jobs([functools.partial(_format, missing[job::jobs]) for job in range(jobs)])
+    recipe.launcher.without_gpus.run(folder, {n + 1: functools.partial(_format, missing[n::jobs]) for n in range(jobs)})
     utterances = list(read_utterances(corpus)) if paths else []
     rows, copies = Counter(utterance.recording for utterance in utterances), {}
     for recording, path in paths.items():

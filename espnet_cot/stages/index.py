@@ -1,11 +1,13 @@
 """Stage 6: the length of every example of every chain, what is too long, and one example to read."""
 
+import functools
 import logging
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from espnet_cot.data.manifests import EXCHANGES, SUPERVISIONS, read_exchanges
+from espnet_cot.data.manifests import EXCHANGES, SUPERVISIONS
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest
 from espnet_cot.files.records import write_json
@@ -13,10 +15,11 @@ from espnet_cot.files.stamps import Work
 from espnet_cot.speechlm.examples import Examples, Indexed, rendered_length
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
-from espnet_cot.speechlm.vocabulary import Vocabulary, delays_of
+from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.starting_point import head_of
+from espnet_cot.stages.tables import text_table, turn_table
 from espnet_cot.stages.tokenize import identity_of, open_units
 
 log = logging.getLogger(__name__)
@@ -29,10 +32,9 @@ FORMAT = 1
 def run(recipe: Recipe) -> None:
     for set_name in SETS:
         works = {name: _work(recipe, name, set_name) for name in recipe.indexed}
-        if todo := [name for name, work in works.items() if recipe.needs_doing(work)]:
-            examples, renderer = load_examples(recipe, set_name), _renderer(recipe, set_name)
-            for name in todo:
-                _index(recipe, name, set_name, works[name], examples, renderer)
+        todo = [name for name, work in works.items() if recipe.needs_doing(work)]
+        for name, examples in _examples_of(recipe, set_name, todo).items():
+            _index(recipe, name, set_name, works[name], examples, _renderer(recipe, set_name))
 
 
 def voice_frames(recipe: Recipe, set_name: str) -> int:
@@ -40,8 +42,16 @@ def voice_frames(recipe: Recipe, set_name: str) -> int:
 
 
 def load_examples(recipe: Recipe, set_name: str) -> Examples:
-    frames = voice_frames(recipe, set_name)
-    return Examples(read_exchanges(recipe.path(products.data(set_name))), open_units(recipe, set_name), frames)
+    return Examples(turn_table(recipe, set_name), open_units(recipe, set_name), voice_frames(recipe, set_name))
+
+
+def _examples_of(recipe: Recipe, set_name: str, names: Iterable[str]) -> dict[str, Examples]:
+    """By chain. Those over the set's own turns share theirs."""
+    spoken = functools.cache(lambda: load_examples(recipe, set_name))
+    return {
+        name: Examples(text_table(recipe, set_name), {}, 0) if recipe.chains[name].examples == "texts" else spoken()
+        for name in names
+    }
 
 
 def require_current(recipe: Recipe, name: str, set_name: str) -> None:
@@ -51,45 +61,45 @@ def require_current(recipe: Recipe, name: str, set_name: str) -> None:
 
 
 def load_indexed(recipe: Recipe, set_name: str, mix: dict[str, float]) -> list[Indexed]:
-    examples, parts = load_examples(recipe, set_name), []
-    for name, weight in mix.items():
+    parts = []
+    for name, examples in _examples_of(recipe, set_name, mix).items():
         chain, lengths = recipe.chains[name], np.load(recipe.path(products.index(name, set_name)) / LENGTHS)
-        exchanges = examples.of(chain)
-        owners = np.array([exchange.turn.custom.get("corpus", "") for exchange in exchanges])
-        for corpus, settings in recipe.settings.corpora.items():
-            if len(kept := np.flatnonzero((owners == corpus) & (lengths <= recipe.settings.model.max_rows))):
-                parts.append(
-                    Indexed(
-                        chain, examples, [exchanges[index] for index in kept], lengths[kept], weight * settings.weight
-                    )
-                )
+        weights = {corpus: settings.weight for corpus, settings in recipe.settings.corpora.items()}
+        for corpus, weight in ({"": 1.0} if chain.examples == "texts" else weights).items():
+            own = examples.table.from_corpus(corpus, single_turns=chain.examples != "exchanges")
+            if len(kept := np.flatnonzero(own & (lengths <= recipe.settings.model.max_rows))):
+                parts.append(Indexed(chain, examples, examples.of(chain)[kept], lengths[kept], mix[name] * weight))
     return parts
 
 
 def _work(recipe: Recipe, name: str, set_name: str) -> Work:
-    model = recipe.settings.model
+    head, chain = head_of(recipe), recipe.chains[name]
     settings = {
-        "chain": recipe.chains[name],
-        "head": head_of(model).kind,
+        "chain": chain,
+        "head": head.kind,
         "voice_frames": voice_frames(recipe, set_name),
-        "max_rows": model.max_rows,
+        "max_rows": recipe.settings.model.max_rows,
+        **head.model_dump(include={"gap_rows", "voice_rows"}),
     }
-    return recipe.work(
-        products.index(name, set_name), settings, products.data(set_name), products.TEXT, products.units(set_name)
-    )
+    inputs = [products.data(set_name), products.TEXT, products.units(set_name)]
+    if chain.examples == "texts":
+        text_table(recipe, set_name)
+        settings["lines"] = recipe.require(products.plain_text(set_name)).digest
+    return recipe.work(products.index(name, set_name), settings, *inputs)
 
 
 def _renderer(recipe: Recipe, set_name: str) -> Renderer:
     identity, text = identity_of(recipe, set_name), load_text_tokenizer(recipe.path(products.TEXT))
-    delays = delays_of(head_of(recipe.settings.model), identity.settings.streams)
     tasks = (link.task for name in recipe.indexed for link in recipe.chains[name].links)
-    return Renderer(Vocabulary(text.size, identity.codebook_size, delays).with_tasks(tasks), text)
+    return Renderer(Vocabulary.of(text.size, identity.sizes, head_of(recipe)).with_tasks(tasks), text)
 
 
 def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examples, renderer: Renderer) -> None:
     chain, limit, data = recipe.chains[name], recipe.settings.model.max_rows, recipe.path(products.data(set_name))
     exchanges = examples.of(chain)
-    lengths = np.array([rendered_length(chain, examples, exchange, renderer) for exchange in exchanges])
+    if not exchanges:
+        raise UserError(f"{name} is a chain over exchanges, and {set_name} has only single turns")
+    lengths = np.fromiter((rendered_length(chain, examples, exchange, renderer) for exchange in exchanges), np.int64)
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
     first = examples.fields(exchanges[0], chain.fields, np.random.default_rng(0))
@@ -97,6 +107,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         "format": FORMAT,
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.
         "manifests": content_digest([data / SUPERVISIONS, data / EXCHANGES]),
+        **({"lines": work.settings["lines"]} if "lines" in work.settings else {}),
         "examples": len(lengths),
         "rows": {"total": int(lengths.sum()), "median": float(np.median(lengths)), "longest": int(lengths.max())},
         "dropped_as_too_long": [exchanges[index].id for index in np.flatnonzero(lengths > limit)],

@@ -63,7 +63,7 @@ def run(recipe: Recipe) -> None:
         if not recipe.needs_doing(work, is_a_result=False):
             continue
         with work.building() as folder:
-            left_out = shutil.ignore_patterns(STAMP, *([] if with_voice else [VOICE]))
+            left_out = shutil.ignore_patterns(STAMP, ".*", *([] if with_voice else [VOICE]))
             shutil.copytree(source, folder, ignore=left_out, dirs_exist_ok=True)
             _take_local_models_along(folder)
             write_json(folder / "results.json", results.rows)
@@ -108,7 +108,7 @@ def _copied(name: str, pack: Path, role: str) -> str:
 
 def _card(tag: str, description: Description, conf: Record, results: Results, with_voice: bool) -> str:
     metadata = {"library_name": "espnet-cot", "pipeline_tag": "audio-to-audio", "tags": ["spoken-dialogue"]}
-    base = conf.get("model", {}).get("init") or conf.get("model", {}).get("backbone")
+    base = next(filter(None, map(conf.get("model", {}).get, ("init", "opuslm", "backbone"))), None)
     if base and without_paths(base) == base and "/" in base:
         metadata["base_model"] = base
     scores = paragraphs(LEGEND) + markdown(every_metric(each) for each in results.sets)

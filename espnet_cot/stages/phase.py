@@ -1,22 +1,31 @@
 """One phase of training, from indexed chains to a model folder. Stages 7 and 8 differ only in what they pass."""
 
+import contextlib
+import functools
+import gc
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
-from espnet_cot.speechlm.description import Description, locate_model
+from espnet_cot.launch.shards import lock_on
+from espnet_cot.pretrained import fetch_model
+from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.settings import PhaseSettings
 from espnet_cot.stages import index, products
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.starting_point import starting_point
-from espnet_cot.stages.tokenize import identity_of
+from espnet_cot.stages.starting_point import speechlm_folder, starting_point
+from espnet_cot.stages.tables import turn_table
+from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of
 
 if TYPE_CHECKING:
     from espnet_cot.speechlm.folder import Bundle
+    from espnet_cot.training.checkpoints import Progress
+    from espnet_cot.training.ranks import Ranks
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +44,17 @@ class Phase:
 
     def run(self) -> None:
         work = self._work()
-        if self.recipe.needs_doing(work):
-            self._train(work)
+        if not self.recipe.needs_doing(work):
+            return
+        recipe, model = self.recipe, self.recipe.settings.model
+        for set_name in index.SETS:
+            turn_table(recipe, set_name)  # once, and not by each rank
+        if not self.start and not model.starts_from_speechlm:
+            fetch_tokenizer(recipe)
+            if model.backbone:
+                fetch_model(model.backbone)
+        call = functools.partial(self._train, work)
+        recipe.launcher.run_on_ranks(work.folder, call, recipe.flags.num_nodes, max(1, recipe.flags.ngpu))
 
     def _work(self) -> Work:
         recipe, model = self.recipe, self.recipe.settings.model
@@ -48,7 +66,7 @@ class Phase:
         inputs = [products.TEXT, *map(products.units, index.SETS), *(products.index(*pair) for pair in used)]
         settings = {
             "model": model,
-            "starting_point": starting_point(model),
+            "starting_point": starting_point(recipe),
             "phase": self.settings.for_weights(),
             "corpus_weights": {
                 name: corpus.weight for name, corpus in recipe.settings.corpora.items() if corpus.weight != 1
@@ -58,51 +76,72 @@ class Phase:
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))
 
     def _train(self, work: Work) -> None:
-        from espnet_cot.compute import count_parameters, pick_device
+        """On every rank."""
+        from espnet_cot.compute import pick_device
+        from espnet_cot.speechlm.lora import add_adapters
+        from espnet_cot.training.checkpoints import load_kept_weights
+        from espnet_cot.training.ranks import joined
+
+        # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
+        run_folder, device = work.folder.parent / "runs" / work.key, pick_device(self.recipe.flags.ngpu)
+        with contextlib.ExitStack() as held:
+            with joined(device) as ranks:
+                if ranks.own == 0:
+                    held.enter_context(lock_on(work.folder))  # an earlier run's job may be yet to stop
+                    write_json(run_folder / "settings.json", work.settings)
+                ranks.wait()
+                progress = self._run_loop(run_folder, device, ranks)
+            if ranks.own:
+                return
+            log.info("Keeping the weights of step %d", progress.kept_step)
+            gc.collect()
+            bundle = self._starting_model()  # afresh, for the trained one may lie in pieces on several ranks
+            merge = add_adapters(bundle.model, self.settings.lora) if self.settings.lora else lambda: None
+            load_kept_weights(run_folder, bundle.model)
+            merge()
+            bundle.voice = index.load_examples(self.recipe, "train").typical_voice()
+            with work.building() as folder:
+                bundle.save(folder, self.recipe.path(products.CENTROIDS))
+                curves = {"dev": progress.history, "train": progress.train_history}
+                write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
+
+    def _run_loop(self, folder: Path, device: str, ranks: "Ranks") -> "Progress":
+        from espnet_cot.compute import count_parameters
+        from espnet_cot.speechlm.lora import add_adapters
         from espnet_cot.speechlm.task import ChainTask
         from espnet_cot.training.loop import train
 
-        recipe, settings = self.recipe, self.settings
-        device, bundle = pick_device(recipe.flags.ngpu), self._starting_model()
+        recipe, settings, bundle = self.recipe, self.settings, self._starting_model()
         train_parts = index.load_indexed(recipe, "train", self.mix)
         dev_parts = index.load_indexed(recipe, "dev", dict.fromkeys(self.dev_chains, 1.0))
         if (longest := max(part.lengths.max() for part in (*train_parts, *dev_parts))) > bundle.model.max_rows:
             raise UserError(
                 f"an example has {longest} rows; set model.max_rows to the backbone's {bundle.model.max_rows}"
             )
+        millions = count_parameters(bundle.model) / 1e6
+        if settings.lora:
+            add_adapters(bundle.model, settings.lora)
         task = ChainTask(bundle, train_parts, dev_parts, settings)
-        # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
-        run_folder = work.folder.parent / "runs" / work.key
-        write_json(run_folder / "settings.json", work.settings)
-        parameters = count_parameters(bundle.model)
-        log.info(
-            "%.1fM parameters, %d batches an epoch, in %s", parameters / 1e6, len(task.schedule.epoch(0)), run_folder
-        )
-        progress = train(bundle.model, task, settings, run_folder, device)
-        log.info("Keeping the weights of step %d", progress.kept_step)
-        bundle.voice = train_parts[0].examples.typical_voice()
-        with work.building() as folder:
-            bundle.save(folder)
-            curves = {"dev": progress.history, "train": progress.train_history}
-            write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
+        if ranks.own == 0:
+            log.info("%.1fM parameters, %d batches an epoch, in %s", millions, len(task.schedule.epoch(0)), folder)
+        return train(bundle.model, task, settings, folder, device, ranks)
 
     def _starting_model(self) -> "Bundle":
         import torch
 
         from espnet_cot.speechlm.folder import Bundle
         from espnet_cot.speechlm.text import load_text_tokenizer
-        from espnet_cot.units.catalog import load_identified
 
         recipe, model = self.recipe, self.recipe.settings.model
         identity, chain = identity_of(recipe, "train"), recipe.chains[self.dev_chains[0]]
         torch.manual_seed(self.settings.seed)
-        if folder := recipe.path(self.start) if self.start else model.init and locate_model(model.init):
+        if folder := recipe.path(self.start) if self.start else speechlm_folder(recipe):
             Description.read(folder).require_tokenizer(identity, folder)
             bundle = Bundle.load(folder, "cpu")
         else:
             text, codebooks = (
                 load_text_tokenizer(recipe.path(products.TEXT)),
-                load_identified(identity, "cpu").codebooks,
+                load_tokenizer_of(recipe, "train", "cpu").codebooks,
             )
             bundle = Bundle.create(model, text, identity, codebooks, chain)
         bundle.take_on(chain, [recipe.chains[name] for name in self.mix], index.voice_frames(recipe, "train"))

@@ -13,7 +13,7 @@ from espnet_cot.files.fingerprints import fingerprint, listing_digest
 from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.search import files_below
 from espnet_cot.files.stamps import Work
-from espnet_cot.launch.local import run_jobs
+from espnet_cot.launch.shards import build_once
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import OUTPUT_FOLDERS, Recipe
 
@@ -83,7 +83,12 @@ def _record_mini(recipe: Recipe, name: str) -> None:
     # Manifests hold absolute paths, so a recipe that has moved writes them again.
     work = recipe.work(products.corpus(name), {"root": recipe.root, "batches": [batch.key for batch in batches]})
     needed = recipe.needs_doing(work)
-    run_jobs([functools.partial(mini.record, batch) for batch in batches if not batch.done])
+    if todo := {number: batch for number, batch in enumerate(batches, 1) if not batch.done}:
+        mini.fetch_voices()
+        calls = {
+            n: functools.partial(build_once, batch, functools.partial(mini.record, batch)) for n, batch in todo.items()
+        }
+        recipe.launcher.without_gpus.run(work.folder, calls)
     if needed:
         from espnet_cot.corpora.ledger import Ledger
         from espnet_cot.corpora.readers.mini import read_mini

@@ -12,7 +12,10 @@ log = logging.getLogger(__name__)
 def run(recipe: Recipe) -> None:
     if not recipe.pretrain_mix:
         log.info(
-            "Skipped: %s", "starting from a SpeechLM" if recipe.settings.model.init else "conf asks for no pre-training"
+            "Skipped: %s",
+            "starting from a SpeechLM"
+            if recipe.settings.model.starts_from_speechlm
+            else "conf asks for no pre-training",
         )
         return
     Phase(recipe, products.PRETRAINED, recipe.settings.pretrain, recipe.pretrain_mix, [*recipe.pretrain_mix]).run()

@@ -3,6 +3,8 @@
 from espnet_cot.files.workspace import Product
 
 DATA_REPORT = Product("data/report", 3)
+CENTROIDS = Product("dump/centroids", 4)
+OPUSLM = Product("dump/opuslm", 4)
 TEXT = Product("dump/text", 4)
 PRETRAINED = Product("exp/pretrain/model", 7)
 MEASURED = "dump/measured"  # by stage 11, a folder per model
@@ -22,8 +24,16 @@ def data(set_name: str) -> Product:
     return Product(f"data/{set_name}", 3)
 
 
+def plain_text(set_name: str) -> Product:
+    return Product(f"dump/plain_text/{set_name}", 4)
+
+
 def units(set_name: str) -> Product:
     return Product(f"dump/units/{set_name}", 5)
+
+
+def turns(set_name: str) -> Product:
+    return Product(f"dump/turns/{set_name}", 6)
 
 
 def index(chain: str, set_name: str) -> Product:

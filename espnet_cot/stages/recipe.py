@@ -1,8 +1,9 @@
 """A recipe as the stages see it: its folders, its settings and chains, and the flags of this run."""
 
+import functools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from espnet_cot.config.loading import build, file_layers, find, override_layer
@@ -11,7 +12,8 @@ from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Workspace
-from espnet_cot.launch.shards import Body, Item, run_shards
+from espnet_cot.launch.launcher import Launcher
+from espnet_cot.launch.shards import Body, Item, build_once, run_shards
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.stages import products
 from espnet_cot.stages.flags import Flags
@@ -31,7 +33,7 @@ class Recipe(Workspace):
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags.recipe_dir.resolve())
         flags.check()
-        self.flags = flags
+        self.flags, self.launcher = flags, Launcher(self.root, flags.cmd_backend, flags.ngpu)
         folders = [self.root, Path.cwd(), BUNDLED]
         files = [BUNDLED / "conf/systems.yaml", *(find(name, folders) for name in flags.configs)]
         layers = [
@@ -52,13 +54,18 @@ class Recipe(Workspace):
         init = self.settings.model.init
         if init and Path(init).expanduser().resolve() in [self.path(products.model(tag)) for tag in self.trained]:
             raise UserError(f"model.init is {init}, which this run would replace; give the new model a --tag")
-        self.pretrain_mix = {name: weight for name, weight in self.settings.pretrain.mix.items() if weight}
-        if init or not self.settings.pretrain.max_steps or not any(system.owner.entry.stage_7 for system in speechlms):
+        mix = ({"lm": 1.0} if self.settings.plain_text else {}) | self.settings.pretrain.mix
+        self.pretrain_mix = {name: weight for name, weight in mix.items() if weight}
+        if (
+            self.settings.model.starts_from_speechlm
+            or not self.settings.pretrain.max_steps
+            or not any(system.owner.entry.stage_7 for system in speechlms)
+        ):
             self.pretrain_mix = {}
         self.indexed = [
             *dict.fromkeys([*self.pretrain_mix, *(n for each in self.trained.values() for n in each.train_mix)])
         ]
-        self.chains = {name: self._load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
+        self.chains = {name: self.load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
 
     def needs_doing(self, work: Work, *, is_a_result: bool = True) -> bool:
         done = work.done
@@ -69,14 +76,17 @@ class Recipe(Workspace):
 
     def run_shards(self, work: Work, body: Body[Item], items: Sequence[Item], count: int | None = None) -> list[Path]:
         """On the GPUs, and in --inference_nj shards unless told otherwise."""
-        return run_shards(work, body, items, count or self.flags.inference_nj, self.flags.ngpu)
+        return run_shards(self.launcher, work, body, items, count or self.flags.inference_nj)
+
+    def run_job(self, work: Work, fill: Callable[[Path], None]) -> None:
+        self.launcher.run(work.folder, {1: functools.partial(build_once, work, fill)})
 
     def _note_command(self) -> None:
         path, command = self.root / COMMANDS, self.flags.command
         earlier = path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
         write_text(path, "".join(f"{line}\n" for line in (*(line for line in earlier if line != command), command)))
 
-    def _load_chain(self, name: str) -> Chain:
+    def load_chain(self, name: str) -> Chain:
         folders = [self.root / "conf/chains", BUNDLED / "conf/chains"]
         known = sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
         if name not in known:

@@ -9,7 +9,8 @@ from espnet_cot.data.manifests import Exchange, turns_of
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import write_lines
 from espnet_cot.files.stamps import Work
-from espnet_cot.launch.shards import RECORDS, read_records, run_shards
+from espnet_cot.launch.shards import RECORDS, read_records
+from espnet_cot.pretrained import fetch_model
 from espnet_cot.progress import in_batches
 from espnet_cot.stages.recipe import Recipe
 
@@ -23,7 +24,8 @@ def restored(recipe: Recipe, set_name: str, exchanges: list[Exchange]) -> list[E
     work = Work(recipe.root / "dump/restored" / set_name, [model, fingerprint(texts)])
     if recipe.needs_doing(work):
         with work.in_place():
-            run_shards(work, functools.partial(_restore, model, flags.ngpu), texts, flags.nj, flags.ngpu)
+            fetch_model(model)
+            recipe.run_shards(work, functools.partial(_restore, model, flags.ngpu), texts, flags.nj)
     forms = dict(zip(texts, (record["text"] for record in read_records(work.folder)), strict=True))
     new = {turn.id: replace(turn, text=forms[turn.text]) for turn in turns}
     return [Exchange(exchange.id, new[exchange.turn.id], new[exchange.reply.id]) for exchange in exchanges]

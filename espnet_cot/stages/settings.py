@@ -74,6 +74,7 @@ class PackSettings(Section):
 class Settings(Section):
     corpus: CorpusSettings = CorpusSettings()
     extra_corpora: dict[Annotated[str, Field(pattern=r"^\w+$")], CorpusSettings] = {}  # ids get the name as a prefix
+    plain_text: list[str] = []  # files, or folders of them, whose lines stage 7 learns too
     turns: TurnSettings = TurnSettings()
     split: SplitSettings = SplitSettings()
     units: UnitSettings = UnitSettings()

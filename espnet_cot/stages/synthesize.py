@@ -1,6 +1,7 @@
 """Stage 10: audio for each reply's first sample and for its most intelligible one, and for the codec floor."""
 
 import functools
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,8 @@ from espnet_cot.stages.tokenize import identity_of
 
 if TYPE_CHECKING:
     from espnet_cot.scoring.selection import Recogniser
+
+log = logging.getLogger(__name__)
 
 
 def run(recipe: Recipe) -> None:
@@ -57,8 +60,9 @@ def _run(
     recipe: Recipe, system: System, set_name: str, work: Work, source: Responder | CodecResponder, records: list[Record]
 ) -> None:
     settings = system.settings
-    if isinstance(source, CodecResponder):
-        identity_of(recipe, set_name)
+    if isinstance(source, CodecResponder) and not identity_of(recipe, set_name).settings.has_codec:
+        log.info("These units have no codec, so there is no audio: only texts will be scored")
+        records = []
     source.fetch()
     if has_choice := any(len(record.get("samples_truncated", ())) > 1 for record in records):
         measures_of(settings.score)["judge"].fetch() if settings.select.by_judge else fetch_model(settings.select.model)

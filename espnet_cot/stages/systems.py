@@ -11,7 +11,7 @@ from espnet_cot.reporting.names import CODEC, MAIN_GROUP
 from espnet_cot.stages.settings import Settings, SystemSettings
 
 NAME = re.compile(r"\w[\w.+-]*")
-RESERVED = (CODEC, "pretrain", "report")  # folders of exp/
+RESERVED = (CODEC, "log", "pretrain", "report")  # folders of exp/
 OWN_GROUPS = ("train", "decode", "test", "select", "cascade")
 
 

@@ -1,8 +1,10 @@
 """Which examples go into which batch. The order follows from the seed alone, so a resumed run seeks to its place."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +16,18 @@ Indexes = npt.NDArray[np.int64]
 class Place:
     epoch: int = 0
     batch: int = 0
+
+
+class Share(NamedTuple):
+    """One of several equal parts: of the ranks, or of a batch's examples."""
+
+    own: int = 0
+    parts: int = 1
+
+    def deal(self, batches: int) -> list[tuple[int, "Share"]]:
+        """This rank's batches, by number. Where they do not go round, each is cut into shares until they do."""
+        shares = self.parts // math.gcd(batches, self.parts)
+        return [(n // shares, Share(n % shares, shares)) for n in range(self.own, batches * shares, self.parts)]
 
 
 def pack(order: Indexes, lengths: Indexes, budget: int) -> list[Indexes]:

@@ -1,16 +1,22 @@
-"""A run's checkpoint, from which it resumes, and the weights that it keeps."""
+"""A run's checkpoint, from which it resumes, and the weights that it keeps.
 
+Both hold whole tensors, so they suit any number of ranks, and only the weights that are trained.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_model, save_model
-from torch import nn
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.atomic import replacing_file
+from espnet_cot.files.atomic import remove_drafts, replacing_file
 from espnet_cot.training.batching import Place
+from espnet_cot.training.ranks import Ranks, laid_out_as, whole
 
 CHECKPOINT = "checkpoint.pt"
 KEPT = "kept.safetensors"
@@ -31,34 +37,91 @@ class Progress:
         return Place(self.epoch, self.batch)
 
 
-def save_checkpoint(folder: Path, model: nn.Module, optimizers: list[Any], progress: Progress) -> None:
-    state = {
-        "format": FORMAT,
-        "progress": asdict(progress),
-        "model": model.state_dict(),
-        "optimizers": [optimizer.state_dict() for optimizer in optimizers],
-    }
-    with replacing_file(folder / CHECKPOINT) as draft, draft.open("wb") as file:
-        torch.save(state, file)
+@dataclass(frozen=True)
+class Checkpoints:
+    """Every rank makes each call, and the first writes."""
+
+    folder: Path
+    model: nn.Module
+    optimizers: list[Any]
+    ranks: Ranks
+
+    def resume(self) -> Progress:
+        path = self.folder / CHECKPOINT
+        if self.ranks.own == 0:
+            remove_drafts(self.folder)
+        if not path.is_file():
+            return Progress(history=[])
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        if state["format"] != FORMAT:
+            raise UserError(
+                f"{path}: has format {state['format']}, and this release reads {FORMAT}; upgrade espnet-cot"
+            )
+        _load_weights(self.model, state["model"])
+        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+            weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+            moments = {
+                index: {name: laid_out_as(weights[index], value).clone() for name, value in own.items()}
+                for index, own in saved["state"].items()
+            }
+            optimizer.load_state_dict(saved | {"state": moments})
+        return Progress(**state["progress"])
+
+    def save(self, progress: Progress) -> None:
+        saved = [optimizer.state_dict() for optimizer in self.optimizers]
+        state = {
+            "format": FORMAT,
+            "progress": asdict(progress),
+            "model": self._weights(progress),
+            "optimizers": [
+                each | {"state": {index: self._gathered(own) for index, own in each["state"].items()}} for each in saved
+            ],
+        }
+        self._write(CHECKPOINT, lambda draft: torch.save(state, draft))
+
+    def keep(self, progress: Progress) -> None:
+        weights = self._weights(progress)
+        self._write(KEPT, lambda draft: save_file(weights, draft))
+        progress.kept_step = progress.step
+
+    def _weights(self, progress: Progress) -> dict[str, Tensor]:
+        weights = self._gathered({name: w.detach() for name, w in self.model.named_parameters() if w.requires_grad})
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise not_finite("a weight", progress.step)
+        return weights
+
+    def _gathered(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """One at a time, and held by the first rank alone."""
+        return {name: each.cpu() for name, part in tensors.items() for each in [whole(part)] if self.ranks.own == 0}
+
+    def _write(self, name: str, write: Callable[[Path], None]) -> None:
+        if self.ranks.own == 0:
+            try:
+                with replacing_file(self.folder / name) as draft:
+                    write(draft)
+            except (OSError, RuntimeError, SafetensorError) as error:
+                raise UserError(
+                    f"{self.folder / name}: cannot be written, most often for a full disk ({error}); the last "
+                    "checkpoint is whole, so make room and run again"
+                ) from None
+        self.ranks.wait()
 
 
-def resume(folder: Path, model: nn.Module, optimizers: list[Any]) -> Progress:
-    path = folder / CHECKPOINT
-    if not path.is_file():
-        return Progress(history=[])
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    if state["format"] != FORMAT:
-        raise UserError(f"{path}: has format {state['format']}, and this release reads {FORMAT}; upgrade espnet-cot")
-    model.load_state_dict(state["model"])
-    for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
-        optimizer.load_state_dict(saved)
-    return Progress(**state["progress"])
-
-
-def keep_weights(folder: Path, model: nn.Module) -> None:
-    with replacing_file(folder / KEPT) as draft:
-        save_model(model, str(draft))
+def not_finite(what: str, step: int) -> UserError:
+    return UserError(f"step {step}: {what} is not finite; lower learning_rate (checkpoints are untouched)")
 
 
 def load_kept_weights(folder: Path, model: nn.Module) -> None:
-    load_model(model, folder / KEPT)
+    _load_weights(model, load_file(folder / KEPT))
+
+
+def _load_weights(model: nn.Module, stored: Mapping[str, Tensor]) -> None:
+    own = model.state_dict(keep_vars=True)  # a tied weight is stored under one of its names
+    found = {id(own[name]) for name in stored if name in own}
+    if missing := [
+        name for name, weight in model.named_parameters() if weight.requires_grad and id(weight) not in found
+    ]:
+        raise UserError(f"the stored weights are another model's, for they lack {missing[0]}")
+    with torch.no_grad():
+        for name, weight in stored.items():
+            own[name].copy_(laid_out_as(own[name], weight))

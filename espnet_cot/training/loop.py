@@ -1,8 +1,10 @@
 """The training loop. It sees named loss sums and their weights, and knows nothing of the model."""
 
+import contextlib
 import itertools
 import logging
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,123 +14,150 @@ from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from espnet_cot.compute import mixed_precision
-from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.progress import progress_bar
-from espnet_cot.training import checkpoints
-from espnet_cot.training.batching import Indexes, Schedule
-from espnet_cot.training.checkpoints import Progress
+from espnet_cot.training.batching import Indexes, Place, Schedule, Share
+from espnet_cot.training.checkpoints import Checkpoints, Progress, not_finite
 from espnet_cot.training.optimizers import make_optimizers, rate_share
+from espnet_cot.training.ranks import Ranks, own_part, spread, whole
 from espnet_cot.training.settings import LoopSettings
 from espnet_cot.training.tally import Tally, Totals
 
 log = logging.getLogger(__name__)
+
+ALONE = Ranks()
 
 
 class Task(Protocol):
     """A model's data and objective. A batch is any object whose `weight` is the sum of its tallies' weights."""
 
     schedule: Schedule
+    blocks: Sequence[nn.Module]  # the model's repeated layers, which every batch uses
 
-    def train_batch(self, examples: Indexes, rng: np.random.Generator) -> Any: ...
+    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: Share) -> Any: ...
 
-    def dev_batches(self) -> Iterable[Any]: ...
+    def dev_batches(self, rank: Share) -> Iterable[Any]:
+        """This rank's, which are as many as any other's."""
 
     def losses(self, model: Any, batch: Any) -> dict[str, Tally]: ...
 
 
-def train(model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str) -> Progress:
-    """Train, or go on from the checkpoint in `folder`. The model is left holding the kept weights."""
-    optimizers = make_optimizers(model.to(device), settings)
-    progress = checkpoints.resume(folder, model, optimizers)
-    if progress.step:
-        log.info("Going on from step %d of %s", progress.step, folder)
-    batches, recent = task.schedule.starting_at(progress.place), Totals()
-    with (
-        SummaryWriter(str(folder / "tensorboard"), purge_step=progress.step + bool(progress.step)) as board,
-        progress_bar("steps", settings.max_steps, done=progress.step) as bar,
-    ):
-        if not progress.history:
-            _evaluate(model, task, settings, folder, device, progress, board)
-        while progress.step < settings.max_steps:
-            update = []
-            for place, examples in itertools.islice(batches, settings.accumulate):
-                update.append(
-                    task.train_batch(examples, np.random.default_rng([settings.seed, place.epoch, place.batch]))
+def train(
+    model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks = ALONE
+) -> Progress:
+    """Train, or go on from the checkpoint in `folder`, where the weights to keep are then found too."""
+    return Loop(model, task, settings, folder, device, ranks).run()
+
+
+class Loop:
+    def __init__(
+        self, model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks
+    ) -> None:
+        self._task, self._settings, self._device, self._ranks = task, settings, device, ranks
+        self._objective = spread(model, task.losses, task.blocks, ranks, device, sharded=settings.parallel == "fsdp")
+        self._weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self._optimizers = make_optimizers(model, settings)
+        self._checkpoints = Checkpoints(folder, model, self._optimizers, ranks)
+        self._progress = progress = self._checkpoints.resume()
+        self._board = None
+        if ranks.own == 0:
+            self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=progress.step + bool(progress.step))
+            if progress.step:
+                log.info("Going on from step %d of %s", progress.step, folder)
+
+    def run(self) -> Progress:
+        settings, progress, recent = self._settings, self._progress, Totals(self._ranks.summed)
+        batches = self._task.schedule.starting_at(progress.place)
+        with (
+            self._board or contextlib.nullcontext(),
+            progress_bar("steps", settings.max_steps, done=progress.step, shown=self._ranks.own == 0) as bar,
+        ):
+            if not progress.history:
+                self._evaluate()
+            while progress.step < settings.max_steps:
+                update = list(itertools.islice(batches, settings.accumulate))
+                self._step(update, recent)
+                progress.step, progress.epoch, progress.batch = (
+                    progress.step + 1,
+                    update[-1][0].epoch,
+                    update[-1][0].batch + 1,
                 )
-                progress.epoch, progress.batch = place.epoch, place.batch + 1
-            _step(model, task, settings, device, optimizers, update, progress.step, recent)
-            progress.step += 1
-            bar.update()
-            finished = progress.step == settings.max_steps
-            saving = finished or progress.step % settings.save_every == 0
-            if saving or progress.step % settings.log_every == 0:
-                means, recent = recent.means(), Totals()
-                progress.train_history.append({"step": progress.step, **means})
-                _record(board, "train", means, progress.step)
-                bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
-            if finished or progress.step % settings.eval_every == 0:
-                _evaluate(model, task, settings, folder, device, progress, board)
-            if saving:
-                checkpoints.save_checkpoint(folder, model, optimizers, progress)
-    checkpoints.load_kept_weights(folder, model)
-    return progress
+                bar.update()
+                finished = progress.step == settings.max_steps
+                saving = finished or progress.step % settings.save_every == 0
+                if saving or progress.step % settings.log_every == 0:
+                    means, recent = recent.means(), Totals(self._ranks.summed)
+                    self._record("train", progress.train_history, means)
+                    bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
+                if finished or progress.step % settings.eval_every == 0:
+                    self._evaluate()
+                if saving:
+                    self._checkpoints.save(progress)
+        return progress
 
+    def _step(self, update: list[tuple[Place, Indexes]], totals: Totals) -> None:
+        settings, step, batches = self._settings, self._progress.step, []
+        for number, share in self._ranks.share.deal(len(update)):
+            place, examples = update[number]
+            batch = self._task.train_batch(
+                examples, np.random.default_rng([settings.seed, place.epoch, place.batch]), share
+            )
+            # Dropout is the same in a resumed run, and on whichever rank a batch falls.
+            batches.append(
+                (seed_from(settings.seed, step, *([number, *share] if number or share.parts > 1 else [])), batch)
+            )
+        # Of the whole update, over all ranks: a mean of means would favour short batches.
+        own_weight = torch.tensor(sum(batch.weight for _, batch in batches), dtype=torch.float64, device=self._device)
+        weight = self._ranks.summed(own_weight).item() / self._ranks.count  # the ranks' gradients are averaged
+        self._objective.train()
+        for position, (seed, batch) in enumerate(batches, 1):
+            torch.manual_seed(seed)
+            no_sync = getattr(self._objective, "no_sync", None) if position < len(batches) else None
+            with no_sync() if no_sync else contextlib.nullcontext():
+                with mixed_precision(self._device, settings.precision):
+                    loss, tallies = self._objective(batch)
+                (loss / weight).backward()
+            totals.add(tallies)
+        if not whole(nn.utils.clip_grad_norm_(self._weights, settings.clip)).isfinite():
+            raise not_finite("the gradient", step + 1)
+        self._spare_unused_weights()
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak_lr"] * rate_share(step, settings)
+            optimizer.step()
+            optimizer.zero_grad()
 
-def _step(
-    model: nn.Module,
-    task: Task,
-    settings: LoopSettings,
-    device: str,
-    optimizers: list[torch.optim.Optimizer],
-    update: list[Any],
-    step: int,
-    totals: Totals,
-) -> None:
-    torch.manual_seed(seed_from(settings.seed, step))  # dropout is the same in a resumed run
-    model.train()
-    weight = sum(batch.weight for batch in update)  # of the whole update: a mean of means would favour short batches
-    for batch in update:
-        with mixed_precision(device):
-            tallies = task.losses(model, batch)
-        (torch.stack([tally.loss for tally in tallies.values()]).sum() / weight).backward()
-        totals.add(tallies)
-    if not nn.utils.clip_grad_norm_(model.parameters(), settings.clip).isfinite():
-        raise UserError(f"step {step + 1}: the gradient is not finite; lower learning_rate (checkpoints are untouched)")
-    for optimizer in optimizers:
-        for group in optimizer.param_groups:
-            group["lr"] = group["peak_lr"] * rate_share(step, settings)
-        optimizer.step()
-        optimizer.zero_grad()
+    def _spare_unused_weights(self) -> None:
+        """A head that no batch of the update used does not decay, whether its gradient is absent or zero."""
+        graded = [(weight, own_part(weight.grad)) for weight in self._weights if weight.grad is not None]
+        sizes = torch.stack([torch.linalg.vector_norm(gradient) for _, gradient in graded])
+        for (weight, _), size in zip(graded, self._ranks.summed(sizes).tolist(), strict=True):
+            if not size:
+                weight.grad = None
 
+    def _evaluate(self) -> None:
+        progress, totals = self._progress, Totals(self._ranks.summed)
+        self._objective.eval()
+        with torch.no_grad(), mixed_precision(self._device, self._settings.precision):
+            for batch in self._task.dev_batches(self._ranks.share):
+                totals.add(self._objective(batch)[1])
+        if reshard := getattr(self._objective, "reshard", None):
+            reshard()  # with no backward pass, FSDP leaves the outermost weights gathered
+        means = totals.means()
+        # The starting weights are kept only until there are trained ones.
+        best = min((figures["loss"] for figures in progress.history if figures["step"]), default=np.inf)
+        self._record("dev", progress.history, means)
+        if self._settings.keep == "last" or means["loss"] < best:
+            self._checkpoints.keep(progress)
+        names = [name.removesuffix("/loss") for name in means if name.endswith("/loss")]
+        figures = (f"{name} {means[f'{name}/loss']:.3f} ({means[f'{name}/accuracy']:.1%})" for name in names)
+        if self._ranks.own == 0:
+            log.info("Step %d, dev loss (accuracy): %s", progress.step, ", ".join(figures))
 
-def _evaluate(
-    model: nn.Module,
-    task: Task,
-    settings: LoopSettings,
-    folder: Path,
-    device: str,
-    progress: Progress,
-    board: SummaryWriter,
-) -> None:
-    model.eval()
-    totals = Totals()
-    with torch.no_grad(), mixed_precision(device):
-        for batch in task.dev_batches():
-            totals.add(task.losses(model, batch))
-    means = totals.means()
-    # The starting weights are kept only until there are trained ones.
-    trained = (figures["loss"] for figures in progress.history if figures["step"])
-    if settings.keep == "last" or means["loss"] < min(trained, default=np.inf):
-        checkpoints.keep_weights(folder, model)
-        progress.kept_step = progress.step
-    progress.history.append({"step": progress.step, **means})
-    _record(board, "dev", means, progress.step)
-    names = [name.removesuffix("/loss") for name in means if name.endswith("/loss")]
-    figures = (f"{name} {means[f'{name}/loss']:.3f} ({means[f'{name}/accuracy']:.1%})" for name in names)
-    log.info("Step %d, dev loss (accuracy): %s", progress.step, ", ".join(figures))
-
-
-def _record(board: SummaryWriter, set_name: str, means: dict[str, float], step: int) -> None:
-    for name, value in means.items():
-        board.add_scalar(f"{name}/{set_name}", value, step)
+    def _record(self, set_name: str, history: list[dict[str, float]], means: dict[str, float]) -> None:
+        if not math.isfinite(means["loss"]):
+            raise not_finite(f"the {set_name} loss", self._progress.step)
+        history.append({"step": self._progress.step, **means})
+        if self._board:
+            for name, value in means.items():
+                self._board.add_scalar(f"{name}/{set_name}", value, self._progress.step)

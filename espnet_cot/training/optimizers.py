@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from espnet_cot.training.ranks import laid_out_as, whole
 from espnet_cot.training.settings import LoopSettings
 
 
@@ -32,7 +33,7 @@ class Muon(torch.optim.Optimizer):
                 if not self.state[weight]:
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
                 momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
-                update = _orthogonalised(weight.grad.lerp(momentum, self.MOMENTUM))
+                update = laid_out_as(weight, _orthogonalised(whole(weight.grad.lerp(momentum, self.MOMENTUM))))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(update, alpha=-group["lr"] * 0.2 * max(weight.shape) ** 0.5)
 
@@ -54,6 +55,8 @@ def make_optimizers(model: nn.Module, settings: LoopSettings) -> list[torch.opti
     linear = {id(module.weight) for module in model.modules() if isinstance(module, nn.Linear)} - tables
     groups: dict[tuple[bool, float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
+        if not weight.requires_grad:
+            continue
         rate = settings.learning_rate * (settings.backbone_rate_scale if name.startswith("backbone.") else 1)
         decay = settings.weight_decay if weight.ndim > 1 else 0.0
         groups.setdefault((settings.optimizer == "muon" and id(weight) in linear, rate, decay), []).append(weight)

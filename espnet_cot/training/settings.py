@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, optional
 
 
 class LoopSettings(Section):
@@ -23,7 +23,10 @@ class LoopSettings(Section):
     keep: Literal["best", "last"] = "best"  # `best` has the lowest dev loss
     save_every: PositiveInt = 200
     log_every: PositiveInt = 20
+    precision: Literal["auto", "bfloat16", "float32"] = optional("auto")  # of the arithmetic; weights stay float32
+    parallel: Literal["ddp", "fsdp"] = "ddp"  # on several ranks
+    checkpoint_activations: bool = False
 
     def for_weights(self) -> dict[str, Any]:
         """What the weights depend on: a run resumes whatever the rest is."""
-        return self.model_dump(exclude={"save_every", "log_every"})
+        return self.model_dump(exclude={"save_every", "log_every", "parallel", "checkpoint_activations"})

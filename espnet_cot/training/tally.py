@@ -1,5 +1,6 @@
 """What a model reports to the loop: sums, which add up across batches where means would not."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -16,19 +17,21 @@ class Tally(NamedTuple):
 class Totals:
     """Running tallies by name, kept on the device until they are read."""
 
-    def __init__(self) -> None:
+    def __init__(self, over_ranks: Callable[[Tensor], Tensor]) -> None:
         self._sums: dict[str, Tensor] = {}
+        self._over_ranks = over_ranks
 
-    def add(self, tallies: dict[str, Tally]) -> None:
+    def add(self, tallies: dict[str, Tensor]) -> None:
+        """Each a Tally, stacked. Every rank must give the same names."""
         for name, tally in tallies.items():
             for prefix in ("", f"{name}/"):
-                self._sums[prefix] = torch.stack(tally).detach() + self._sums.get(prefix, 0)
+                self._sums[prefix] = tally + self._sums.get(prefix, 0)
 
     def means(self) -> dict[str, float]:
         """`loss` and `accuracy` over everything, and `NAME/loss` and `NAME/accuracy` for each name."""
         means: dict[str, float] = {}
-        for prefix, sums in self._sums.items():
-            loss, weight, correct, choices = sums.tolist()
+        sums = self._over_ranks(torch.stack(list(self._sums.values()))).tolist()
+        for prefix, (loss, weight, correct, choices) in zip(self._sums, sums, strict=True):
             if weight:
                 means |= {f"{prefix}loss": loss / weight, f"{prefix}accuracy": correct / choices if choices else 0.0}
         return means

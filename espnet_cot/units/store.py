@@ -1,12 +1,14 @@
 """Units on disk: per shard, one flat array that is read by memory map, and an index into it."""
 
+import json
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 
-from espnet_cot.files.records import read_lines, read_versioned, write_json, write_lines
+from espnet_cot.files.records import Record, read_versioned, write_json, write_lines
 
 Units = npt.NDArray[np.uint16]  # [frames, streams]
 
@@ -27,25 +29,41 @@ def write_shard(folder: Path, streams: int, clips: Iterable[tuple[str, Units]]) 
 
 
 class UnitStore(Mapping[str, Units]):
+    """It holds 32 bytes for a clip, which it finds by the 64-bit hash of its name."""
+
     def __init__(self, shards: Sequence[Path]) -> None:
-        self._places: dict[str, tuple[Units, int, int]] = {}
-        for shard in shards:
-            streams, index = read_versioned(shard / LAYOUT, FORMAT)["streams"], read_lines(shard / INDEX)
-            shape = (sum(entry["frames"] for entry in index), streams)
+        self._shards, self._units = shards, []
+        places = array("q")  # for each clip: hash, shard, first frame, end
+        for number, shard in enumerate(shards):
+            end = 0
+            for entry in _entries(shard):
+                places.extend((hash(entry["id"]), number, end, end := end + entry["frames"]))
+            shape = (end, read_versioned(shard / LAYOUT, FORMAT)["streams"])
             # An empty file cannot be mapped.
-            units = np.asarray(
-                np.memmap(shard / UNITS, "<u2", "r", shape=shape) if shape[0] else np.zeros(shape, "<u2")
+            self._units.append(
+                np.asarray(np.memmap(shard / UNITS, "<u2", "r", shape=shape) if end else np.zeros(shape, "<u2"))
             )
-            start = 0
-            for entry in index:
-                self._places[entry["id"]] = (units, start, start := start + entry["frames"])
+        table = np.array(places, np.int64).reshape(-1, 4)
+        order = table[:, 0].argsort()
+        self._hashes, self._places = table[order, 0], table[order, 1:]
 
     def __getitem__(self, name: str) -> Units:
-        units, start, end = self._places[name]
-        return units[start:end]
+        row = self._hashes.searchsorted(hash(name))
+        if row == len(self) or self._hashes[row] != hash(name):
+            raise KeyError(name)
+        shard, start, end = self._places[row].tolist()
+        return self._units[shard][start:end]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return (entry["id"] for shard in self._shards for entry in _entries(shard))
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._hashes)
+
+    def __reduce__(self) -> tuple[type, tuple[Sequence[Path]]]:
+        return UnitStore, (self._shards,)  # another process hashes differently
+
+
+def _entries(shard: Path) -> Iterator[Record]:
+    with (shard / INDEX).open("rb") as lines:
+        yield from map(json.loads, lines)

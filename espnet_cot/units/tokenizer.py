@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import torch
@@ -16,6 +16,11 @@ from espnet_cot.units.store import Units
 class Codebooks:
     vectors: torch.Tensor  # [streams, codebook size, dim]
     quantizers: tuple[int, ...]  # per stream; the vectors of one residual quantizer's streams add up
+    smaller: dict[int, int] = field(default_factory=dict)  # the sizes of streams whose vectors are padded with zeros
+
+    @classmethod
+    def of_one_quantizer(cls, tables: Sequence[torch.Tensor]) -> "Codebooks":
+        return cls(torch.stack(list(tables)).cpu(), (0,) * len(tables))
 
 
 def half_norms(vectors: torch.Tensor) -> torch.Tensor:
@@ -46,5 +51,9 @@ def identify(tokenizer: SpeechTokenizer, settings: UnitSettings) -> TokenizerIde
     codebooks = hashlib.sha256(tokenizer.codebooks.vectors.numpy().tobytes()).hexdigest()[:16]
     size = tokenizer.codebooks.vectors.shape[1]
     return TokenizerIdentity(
-        settings=settings, codebooks=codebooks, frame_rate=tokenizer.frame_rate, codebook_size=size
+        settings=settings.once_fitted,
+        codebooks=codebooks,
+        frame_rate=tokenizer.frame_rate,
+        codebook_size=size,
+        smaller_codebooks={str(stream): own for stream, own in tokenizer.codebooks.smaller.items()},
     )

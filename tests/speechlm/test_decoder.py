@@ -89,7 +89,7 @@ def test_samples_differ_and_follow_the_seed():
 @pytest.mark.parametrize("head", HEADS)
 def test_an_untrained_model_stays_in_its_modality_and_reaching_the_limit_is_flagged(head):
     bundle = make_bundle(head)
-    bundle.model.end_head.bias.data.fill_(-100)
+    bundle.model.end_head.register_forward_hook(lambda _, __, logits: logits - 100)
     for each in decode(bundle, make_fields(6, COT.inputs), reply=Sampling(temperature=9.0, top_k=0)).values():
         assert all(text.truncated and "⁇" not in text.raw for text in each.texts.values())
         assert all(s.truncated and s.units.shape == (12, 3) and s.units.max() < CODES for s in each.samples)
@@ -98,13 +98,13 @@ def test_an_untrained_model_stays_in_its_modality_and_reaching_the_limit_is_flag
 @pytest.mark.parametrize("head", HEADS)
 def test_a_model_that_ends_at_once_still_gives_a_frame(head):
     bundle = make_bundle(head)
-    bundle.model.end_head.bias.data.fill_(100)
+    bundle.model.end_head.register_forward_hook(lambda _, __, logits: logits + 100)
     for each in decode(bundle, make_fields(2, COT.inputs), CHAINS["direct"]).values():
         assert [(len(sample.units), sample.truncated) for sample in each.samples] == [(1, False)] * 3
 
 
 def test_a_saved_model_decodes_as_before(trained, tmp_path):
-    trained.save(tmp_path)
+    trained.save(tmp_path, tmp_path)
     examples = make_fields(6, COT.inputs)
     assert plain(decode(Bundle.load(tmp_path, "cpu"), examples)) == plain(decode(trained, examples))
 
@@ -132,7 +132,7 @@ def test_a_llama_like_backbone_computes_what_transformers_does(kind, options, tm
     config = transformers.AutoConfig.for_model(kind, vocab_size=TEXT.size + 5, **SHAPE, **options)
     stock = transformers.AutoModelForCausalLM.from_config(config).eval()
     stock.save_pretrained(tmp_path / "backbone")
-    make_bundle(backbone=str(tmp_path / "backbone")).save(tmp_path)
+    make_bundle(backbone=str(tmp_path / "backbone")).save(tmp_path, tmp_path)
     bundle = Bundle.load(tmp_path, "cpu")
     model, rows = bundle.model, joined(bundle.renderer.render(COT, make_fields(1)["t1"]))
     with torch.no_grad():

@@ -19,7 +19,7 @@ FIELDS = {
 
 
 def collate(bundle, examples, loss=WEIGHTS, noise=NoiseSettings()):  # noqa: B008
-    collator = Collator(bundle.renderer, bundle.model.speech_head.sampled_streams, loss, noise)
+    collator = Collator(bundle.renderer, bundle.model.sampled_streams, loss, noise)
     return collator([bundle.renderer.render(chain, fields) for chain, fields in examples], np.random.default_rng(0))
 
 
@@ -86,7 +86,7 @@ def test_the_guide_paces_the_reply_s_pieces_over_its_speech():
 
 def test_logits_cover_a_stream_s_own_ids_and_end():
     model, states = make_bundle().model, torch.randn(2, 32)
-    context, earlier = model.speech_head.from_state(states), torch.zeros(2, 2, dtype=torch.int64)
+    context, earlier = model.speech_context(states), torch.zeros(2, 2, dtype=torch.int64)
     assert [model.speech_logits(states, context, earlier[:, :n]).shape[1] for n in range(3)] == [
         CODES + 1,
         CODES,

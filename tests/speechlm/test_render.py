@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 from pydantic import ValidationError
 
 from espnet_cot.data.manifests import Exchange
+from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.examples import Examples
 from espnet_cot.speechlm.render import joined
@@ -48,7 +49,7 @@ def test_the_printed_example_marks_the_targets():
     st.booleans(),
 )
 def test_laying_speech_out_can_be_undone(units, delayed, ended):
-    vocabulary = Vocabulary(10, 16, (0, 1, 2) if delayed else (0, 0, 0))
+    vocabulary = Vocabulary(10, (16, 16, 16), (0, 1, 2) if delayed else (0, 0, 0))
     assert np.array_equal(vocabulary.speech_units(vocabulary.speech_rows(units, ended=ended), len(units)), units)
 
 
@@ -68,8 +69,8 @@ def test_the_voice_prompt_never_holds_the_reply_s_audio():
             for seed in range(20)
         }
 
-    assert prompts(Examples(exchanges, units, 2)) == {units[other.id][:2].tobytes()}
-    assert prompts(Examples(exchanges[:2], units, 2)) == {b""}
+    assert prompts(Examples(TurnTable.of(exchanges), units, 2)) == {units[other.id][:2].tobytes()}
+    assert prompts(Examples(TurnTable.of(exchanges[:2]), units, 2)) == {b""}
 
 
 @pytest.mark.parametrize(

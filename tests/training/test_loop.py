@@ -1,10 +1,12 @@
+import resource
+
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from espnet_cot.errors import UserError
 from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
-from espnet_cot.training.checkpoints import CHECKPOINT
+from espnet_cot.training.checkpoints import CHECKPOINT, KEPT, load_kept_weights
 from espnet_cot.training.loop import train
 from espnet_cot.training.optimizers import Muon
 from espnet_cot.training.tally import Tally
@@ -28,6 +30,7 @@ def run(folder, spoil=None, device="cpu", examples=6, **changes):
 
     task.losses = counted
     progress = train(bundle.model, task, settings, folder, device)
+    load_kept_weights(folder, bundle.model)
     return bundle.model.state_dict(), progress, len(batches)
 
 
@@ -80,6 +83,32 @@ def test_a_loss_that_is_not_finite_stops_before_it_reaches_a_checkpoint(tmp_path
     assert torch.load(tmp_path / CHECKPOINT)["progress"]["step"] == 6
 
 
+def test_weights_that_overflow_reach_no_checkpoint(tmp_path):
+    with pytest.raises(UserError, match="step 1: a weight is not finite"):
+        run(tmp_path, learning_rate=1e30, weight_decay=1e30, save_every=1)
+    assert not (tmp_path / CHECKPOINT).exists()
+
+
+@pytest.mark.parametrize("file", [CHECKPOINT, KEPT])
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, file):
+    weights, _, _ = run(tmp_path / "whole", keep="last")
+    limits, size = resource.getrlimit(resource.RLIMIT_FSIZE), (tmp_path / "whole" / file).stat().st_size
+
+    def fill_the_disk(tallies):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1000, limits[1]))
+        return tallies
+
+    try:
+        with pytest.raises(UserError, match=f"{file}: cannot be written, most often for a full disk"):
+            run(tmp_path / "full", fill_the_disk, keep="last", save_every=3 if file == CHECKPOINT else 6)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list((tmp_path / "full").glob(".draft*"))
+    resumed, _, batches = run(tmp_path / "full", keep="last")
+    assert batches == 14 - 6
+    torch.testing.assert_close(resumed, weights, rtol=0, atol=0)
+
+
 def test_muon_agrees_with_torch_s():
     torch.manual_seed(0)
     ours, theirs = (torch.zeros(24, 16, requires_grad=True) for _ in range(2))
@@ -94,10 +123,9 @@ def test_muon_agrees_with_torch_s():
     assert (ours - theirs).norm() < 0.05 * theirs.norm()
 
 
-def test_mixed_precision_trains_as_float32_does(tmp_path, monkeypatch):
-    _, exact, _ = run(tmp_path / "float32")
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": True})
-    _, mixed, _ = run(tmp_path / "bfloat16")
+def test_bfloat16_trains_as_float32_does(tmp_path):
+    (_, exact, _), (_, mixed, _) = (run(tmp_path / name, precision=name) for name in ("float32", "bfloat16"))
+    assert mixed.history != exact.history
     assert mixed.history[-1]["loss"] == pytest.approx(exact.history[-1]["loss"], rel=0.02)
 
 

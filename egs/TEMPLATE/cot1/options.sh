@@ -7,7 +7,7 @@ usage="Usage: run.sh [flags]
   --stop_stage N            the last stage to run
   --nj N                    shards for formatting and tokenizing speech (1)
   --inference_nj N          shards for decoding, synthesis and scoring (1)
-  --ngpu N                  1 runs on a GPU (0)
+  --ngpu N                  GPUs on each node: for training, and one to a shard (0)
   --num_nodes N             nodes to train on (1)
   --corpus_config FILE      corpus, turns and split (conf/corpus.yaml)
   --train_config FILE       units, model and training (conf/train.yaml)

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
 from espnet_cot.launch.shards import RECORDS, shards_in
-from espnet_cot.speechlm.description import Description, locate_model
+from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.examples import Examples, prompt_rng
 from espnet_cot.stages import products
 from espnet_cot.stages.cost import Stopwatch
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.responders.transcripts import given_transcripts
-from espnet_cot.stages.starting_point import starting_point
+from espnet_cot.stages.starting_point import speechlm_folder, starting_point
 from espnet_cot.stages.systems import System
 from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of, open_units
 from espnet_cot.units.store import Units, UnitStore, write_shard
@@ -56,7 +57,7 @@ class SpeechLmResponder(CodecResponder):
         recipe, settings, model = self.recipe, self.system.settings, self._model
         made_from = {"decode": settings.decode.for_outputs(), "test": settings.test}
         if model is None:
-            made_from["starting_point"] = starting_point(settings.model)
+            made_from["starting_point"] = starting_point(recipe)
         else:
             recipe.stamp(model)
         if self._has_own_chain:
@@ -74,7 +75,7 @@ class SpeechLmResponder(CodecResponder):
         bundle = Bundle.load(self._folder, pick_device(recipe.flags.ngpu))
         chain = recipe.chains[self.system.chain] if self._has_own_chain else bundle.description.chain
         whole_set = read_exchanges(recipe.path(products.data(self.set_name)))
-        examples = Examples(whole_set, open_units(recipe, self.set_name), bundle.description.voice_frames)
+        examples = Examples(TurnTable.of(whole_set), open_units(recipe, self.set_name), bundle.description.voice_frames)
         transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
         if transcripts and "transcript" not in chain.fields:
             raise UserError(f"{self.system.name}: its chain has no transcript for `test` to replace")
@@ -126,7 +127,7 @@ class SpeechLmResponder(CodecResponder):
         """None for the model that conf starts from."""
         if self.system.entry.stage_8:
             return products.model(self.system.owner.tag)
-        if not self.system.settings.model.init and not self.recipe.pretrain_mix:
+        if not self.system.settings.model.starts_from_speechlm and not self.recipe.pretrain_mix:
             raise UserError(
                 f"{self.system.name}: with neither stage 7 nor model.init, there is no model before stage 8"
             )
@@ -134,4 +135,6 @@ class SpeechLmResponder(CodecResponder):
 
     @property
     def _folder(self) -> Path:
-        return self.recipe.path(self._model) if self._model else locate_model(self.system.settings.model.init or "")
+        folder = self.recipe.path(self._model) if self._model else speechlm_folder(self.recipe)
+        assert folder is not None
+        return folder

@@ -1,0 +1,72 @@
+"""Running calls as numbered jobs, wherever cmd.sh says."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from espnet_cot.errors import UserError
+from espnet_cot.launch.job import TICKET, Call, Job, ticket_in
+from espnet_cot.launch.kaldi import run_in_queue
+from espnet_cot.launch.local import run_locally, slots
+from espnet_cot.launch.needs import Needs
+from espnet_cot.launch.ranks import Node, free_port
+from espnet_cot.launch.slurm import run_on_slurm
+
+log = logging.getLogger(__name__)
+
+LOGS = "exp/log"
+BACKENDS: dict[str, Callable[[Sequence[Job], Needs, Mapping[str, str]], None]] = {
+    "local": run_locally,
+    "slurm": run_on_slurm,
+    "queue": run_in_queue,
+}
+
+
+@dataclass(frozen=True)
+class Launcher:
+    root: Path  # the recipe's folder
+    backend: str = "local"
+    ngpu: int = 0
+
+    @property
+    def without_gpus(self) -> "Launcher":
+        return replace(self, ngpu=0)
+
+    def run(self, product: Path, calls: Mapping[int, Call]) -> None:
+        """Each call as the job of that number, on one GPU if the run has any. They are named for what they make."""
+        needs = Needs(self.root, min(self.ngpu, 1), self.ngpu)
+        self._launch({self._job(product, number): call for number, call in calls.items()}, needs)
+
+    def run_on_ranks(self, product: Path, call: Call, nodes: int, ranks: int) -> None:
+        """One call under torchrun, with `ranks` on each node."""
+        if nodes * ranks == 1:
+            self.run(product, {1: call})
+            return
+        port, jobs = free_port() if self.backend == "local" else 0, [self._job(product, n + 1) for n in range(nodes)]
+        log.info("On %d ranks; to follow it: tail -f %s", nodes * ranks, jobs[0].log)
+        self._launch(
+            {job: Node(call, job, nodes, ranks, port) for job in jobs}, Needs(self.root, self.ngpu, self.ngpu, True)
+        )
+
+    def _job(self, product: Path, number: int) -> Job:
+        name = ".".join(product.relative_to(self.root).parts[1:])
+        return Job(self.root / LOGS / re.sub(r"[^\w.+-]", "_", name).replace("JOB", "Job"), number)
+
+    def _launch(self, calls: Mapping[Job, Call], needs: Needs) -> None:
+        if not calls:
+            return
+        for job, call in calls.items():
+            job.prepare(call)
+        with ticket_in(self.root / LOGS) as ticket:
+            if self.backend == "local" and not needs.together and slots(len(calls), needs) == 1:
+                for job, call in calls.items():
+                    job.run_here(call)
+            else:
+                # Stages fetch their models first, for a compute node often has no network.
+                offline = {} if self.backend == "local" else {"HF_HUB_OFFLINE": "1"}
+                BACKENDS[self.backend](list(calls), needs, {TICKET: str(ticket), **offline})
+        if failed := sorted((job for job in calls if job.failure), key=lambda job: not job.has_ended):
+            others = f" (and {len(failed) - 1} more jobs)" if len(failed) > 1 else ""
+            raise UserError(f"job {failed[0].number} failed{others}: {failed[0].failure}; see {failed[0].log}")

@@ -1,0 +1,108 @@
+"""Jobs under Slurm, through submitit: shards as an array, and a training run as one job with a task per node."""
+
+import logging
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from espnet_cot.errors import UserError
+from espnet_cot.launch.job import Job, run_as_process
+from espnet_cot.launch.needs import Needs
+
+log = logging.getLogger(__name__)
+
+# submitit's own default of five minutes would end nearly every job. At the limit a job is requeued.
+DEFAULTS = {"time": "240", "cpus-per-task": "1"}
+REQUEUES = 1000
+WARNING_SECONDS = 30  # before the time limit
+
+
+@dataclass(frozen=True)
+class Task:
+    jobs: Sequence[Job]  # one for each node
+
+    def __call__(self) -> int:
+        return run_as_process(self.jobs[int(os.environ["SLURM_PROCID"])])
+
+    def checkpoint(self) -> Any:
+        """Has submitit requeue it. The work itself goes on from its own last checkpoint."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
+
+
+def run_on_slurm(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, str]) -> None:
+    import submitit
+
+    if not shutil.which("sbatch"):
+        raise UserError("cmd_backend is slurm, but sbatch is not on PATH")
+    options = DEFAULTS | site_options("slurm_gpu" if needs.gpus else "slurm_cpu")
+    if needs.gpus and "gres" not in options:
+        options["gpus-per-node"] = str(needs.gpus)
+    elif needs.gpus:
+        options["gres"] = f"{options['gres']}:{needs.gpus}"
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in environment.items()]
+    executor = submitit.SlurmExecutor(jobs[0].folder / "slurm", max_num_timeout=REQUEUES)
+    executor.update_parameters(
+        job_name=jobs[0].folder.name,
+        time=_minutes(options.pop("time")),
+        nodes=len(jobs) if needs.together else 1,
+        ntasks_per_node=1,
+        cpus_per_task=int(options.pop("cpus-per-task")) * max(1, needs.gpus),
+        signal_delay_s=WARNING_SECONDS,
+        stderr_to_stdout=True,
+        setup=exports,
+        additional_parameters={"requeue": True, **options},
+    )
+    submitted = []
+    try:
+        # Run from within another allocation, sbatch would take on that one's shape.
+        with submitit.helpers.clean_env(), executor.batch():
+            submitted += [executor.submit(Task(own)) for own in ([jobs] if needs.together else [[j] for j in jobs])]
+        number = submitted[0].job_id.split("_")[0]
+    except submitit.core.utils.FailedJobError as error:
+        raise UserError(f"Slurm refused the job; check cmd.sh ({' '.join(str(error).split())})") from None
+    log.info("Slurm job %s, with logs in %s", number, jobs[0].folder)
+    try:
+        _wait_for(number)
+    except BaseException:
+        subprocess.run(["scancel", number], check=False)
+        raise
+
+
+def site_options(variable: str) -> dict[str, Any]:
+    """From sbatch's own long flags, as in `--partition=gpu --time=2-00:00:00 --exclusive`."""
+    options: dict[str, Any] = {}
+    for flag in shlex.split(os.environ.get(variable, "")):
+        name, equals, value = flag.removeprefix("--").partition("=")
+        if not flag.startswith("--") or name in ("array", "nodes", "ntasks", "ntasks-per-node", "output", "gpus"):
+            raise UserError(f"cmd.sh: {variable} takes --name=value, and the run itself sets jobs and nodes: {flag}")
+        options[name] = value if equals else True
+    return options
+
+
+def _minutes(limit: object) -> int:
+    """Slurm's M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    days, dash, clock = str(limit).rpartition("-")
+    parts = clock.split(":")
+    if len(parts) > 3 or not all(part.isdecimal() for part in (*parts, days or "0")):
+        raise UserError(f"cmd.sh: --time={limit} is not a time that Slurm takes, such as 90 or 2-12:00:00")
+    scales = (3600, 60, 1) if dash or len(parts) == 3 else (60, 1)
+    return int(days or 0) * 1440 - (-sum(int(part) * scale for part, scale in zip(parts, scales, strict=False)) // 60)
+
+
+def _wait_for(number: str) -> None:
+    """By the queue itself, for a cluster need not keep accounts. A controller that does not answer is asked again."""
+    pause = 0.5
+    while True:
+        time.sleep(pause := min(pause * 1.1, 30))
+        queue = subprocess.run(
+            ["squeue", "--noheader", "--format=%i", f"--jobs={number}"], capture_output=True, text=True, check=False
+        )
+        if "Invalid job id" in queue.stderr or (queue.returncode == 0 and not queue.stdout.strip()):
+            return

@@ -1,0 +1,16 @@
+"""LoRA on the backbone's linear layers. The speech embeddings and the heads are still trained in full."""
+
+from collections.abc import Callable
+
+from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.speechlm.settings import LoraSettings
+
+
+def add_adapters(model: SpeechLM, settings: LoraSettings) -> Callable[[], object]:
+    """In place. Returns the call that merges them, after which it is a model like any other."""
+    from peft import LoraConfig, LoraModel
+
+    config = LoraConfig(
+        r=settings.rank, lora_alpha=settings.alpha, lora_dropout=settings.dropout, target_modules="all-linear"
+    )
+    return LoraModel(model.backbone, config, "default").merge_and_unload

@@ -1,0 +1,45 @@
+"""Tables of a set's turns, and of plain text, from which training reads one example at a time."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from espnet_cot.config.loading import find
+from espnet_cot.data.manifests import EXCHANGES, Utterance, read_manifest, read_utterances
+from espnet_cot.data.turn_table import TurnTable
+from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.search import files_below, numbered_lines
+from espnet_cot.stages import products
+from espnet_cot.stages.recipe import Recipe
+
+DEV_LINES = range(0, 100_000, 100)  # of plain text
+
+
+def turn_table(recipe: Recipe, set_name: str) -> TurnTable:
+    data = recipe.path(products.data(set_name))
+    work = recipe.work(products.turns(set_name), None, products.data(set_name))
+    if not work.done:
+        with work.building() as folder:
+            TurnTable.write(folder, read_utterances(data), read_manifest(data / EXCHANGES))
+    return TurnTable.open(work.folder)
+
+
+def text_table(recipe: Recipe, set_name: str) -> TurnTable:
+    """Each line is a turn without audio."""
+    sources = [find(name, [Path.cwd(), recipe.root]) for name in recipe.settings.plain_text]
+    files = [file for source in sources for file in files_below(source.resolve())]
+    work = recipe.work(products.plain_text(set_name), listing_digest(files))
+    if not work.done:
+        if len(list(itertools.islice(_lines(files), 2))) < 2:
+            raise UserError("plain_text must name files with two lines or more, for a chain with `examples: texts`")
+        chosen = (line for number, line in enumerate(_lines(files)) if (number in DEV_LINES) == (set_name == "dev"))
+        with work.building() as folder:
+            TurnTable.write(folder, chosen)
+    return TurnTable.open(work.folder)
+
+
+def _lines(files: list[Path]) -> Iterator[Utterance]:
+    for file in files:
+        for where, line in numbered_lines(file):
+            yield Utterance(Path(where).name, "", "", 0, "", 0, 0, " ".join(line.split()))

@@ -1,0 +1,93 @@
+"""The codecs that transformers has: Mimi, EnCodec and DAC."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AutoConfig, AutoModel
+
+from espnet_cot.errors import UserError
+from espnet_cot.pretrained import load_pretrained
+from espnet_cot.units.codec import Codec
+from espnet_cot.units.seanet import TimeMajorSeanet
+from espnet_cot.units.settings import UnitSettings
+from espnet_cot.units.tokenizer import Codebooks, half_norms, residual_codes
+
+
+def _load(settings: UnitSettings, device: str) -> Any:
+    if (found := load_pretrained(AutoConfig, settings.model).model_type) != settings.kind:
+        raise UserError(f"units.kind is {settings.kind}, but units.model names {settings.model}, which is {found}")
+    return load_pretrained(AutoModel, settings.model, dtype=torch.float32).requires_grad_(False).to(device)
+
+
+class Mimi(Codec):
+    """24 kHz, 12.5 frames a second, one semantic stream and then acoustic ones."""
+
+    def __init__(self, settings: UnitSettings, device: str) -> None:
+        self._model = model = _load(settings, device)
+        if TimeMajorSeanet.suits(model.encoder.config) and TimeMajorSeanet.suits(model.decoder.config):
+            model.encoder.encoder_seanet = TimeMajorSeanet(model.encoder.encoder_seanet)
+            model.decoder.decoder_seanet = TimeMajorSeanet(model.decoder.decoder_seanet)
+        self._quantizers = (
+            model.quantizer.semantic_residual_vector_quantizer,
+            model.quantizer.acoustic_residual_vector_quantizer,
+        )
+        layers = [(number, layer) for number, quantizer in enumerate(self._quantizers) for layer in quantizer.layers]
+        rate = model.config.sampling_rate
+        super().__init__(settings, device, rate, round(rate / model.config.frame_rate), len(layers))
+        owners, layers = zip(*layers[: settings.streams], strict=True)
+        self._vectors = torch.stack([layer.codebook.embed for layer in layers])
+        self._half_norms = half_norms(self._vectors)
+        self.codebooks = Codebooks(self._vectors.cpu(), owners)
+
+    def _codes(self, wave: Tensor) -> Tensor:
+        latents, codes, first = self._model.encoder(wave).latents, [], 0
+        for number, quantizer in enumerate(self._quantizers):
+            if count := self.codebooks.quantizers.count(number):
+                own = slice(first, first := first + count)
+                codes.append(
+                    residual_codes(quantizer.input_proj(latents)[0].T, self._vectors[own], self._half_norms[own])
+                )
+        return torch.cat(codes, dim=1)
+
+    def _wave(self, codes: Tensor) -> Tensor:
+        return self._model.decode(codes).audio_values
+
+
+class Encodec(Codec):
+    def __init__(self, settings: UnitSettings, device: str) -> None:
+        self._model = model = _load(settings, device)
+        config, layers = model.config, model.quantizer.layers
+        if config.normalize or config.chunk_length_s or config.audio_channels != 1:
+            raise UserError(f"{settings.model}: its codes do not stand alone; use a mono model such as encodec_24khz")
+        super().__init__(settings, device, config.sampling_rate, math.prod(config.upsampling_ratios), len(layers))
+        self.codebooks = Codebooks.of_one_quantizer([layer.codebook.embed for layer in layers[: settings.streams]])
+
+    def _codes(self, wave: Tensor) -> Tensor:
+        bandwidth = self._streams * self._model.bits_per_codebook * math.ceil(self.frame_rate) / 1000
+        enough = min(each for each in self._model.config.target_bandwidths if each >= bandwidth)
+        return self._model.encode(wave, bandwidth=enough).audio_codes[0, 0].T
+
+    def _wave(self, codes: Tensor) -> Tensor:
+        return self._model.decode(codes[None], [None]).audio_values
+
+
+class Dac(Codec):
+    def __init__(self, settings: UnitSettings, device: str) -> None:
+        self._model = model = _load(settings, device)
+        config, layers = model.config, model.quantizer.quantizers
+        super().__init__(settings, device, config.sampling_rate, math.prod(config.downsampling_ratios), len(layers))
+        # Its codebooks are narrow, and add up only after each one's projection. On the CPU, for the hash's sake.
+        self.codebooks = Codebooks.of_one_quantizer(
+            [
+                (layer.codebook.weight.cpu().double() @ layer.out_proj.weight[..., 0].T.cpu().double()).float()
+                for layer in layers[: settings.streams]
+            ]
+        )
+
+    def _codes(self, wave: Tensor) -> Tensor:
+        return self._model.encode(wave, n_quantizers=self._streams).audio_codes[0].T
+
+    def _wave(self, codes: Tensor) -> Tensor:
+        return self._model.decode(audio_codes=codes).audio_values

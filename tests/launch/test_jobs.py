@@ -1,0 +1,138 @@
+import functools
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from espnet_cot.errors import UserError
+from espnet_cot.files.stamps import Work
+from espnet_cot.launch.launcher import Launcher
+from espnet_cot.launch.shards import read_records, run_shards
+from espnet_cot.launch.slurm import _minutes
+from tests.invented import put
+from tests.launch.work import copy_items, fail_while
+
+WAITING_STAGE = """
+import functools, pathlib, sys
+from espnet_cot.launch.launcher import Launcher
+from tests.launch.work import wait_the_first_time
+root = pathlib.Path(sys.argv[1])
+calls = {n: functools.partial(wait_the_first_time, root / f"note{n}") for n in (1, 2)}
+Launcher(root, sys.argv[2], 2 * (sys.argv[2] == "local")).run(root / "exp/waiting", calls)
+"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    (folder := tmp_path / "a JOB's 100% home").mkdir()
+    return folder
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def start_waiting_stage(root, backend):
+    stage = subprocess.Popen([sys.executable, "-c", WAITING_STAGE, root, backend], stderr=subprocess.DEVNULL)
+    notes = [root / f"note{number}" for number in (1, 2)]
+    until(lambda: all(note.exists() and note.read_text() for note in notes))
+    return stage, [psutil.Process(int(note.read_text())) for note in notes]
+
+
+def have_ended(processes):
+    return all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes)
+
+
+@pytest.mark.parametrize("counts", [(1,), (12,), (40,), (12, 2)])
+def test_shards_merge_by_number_whatever_an_earlier_plan_left(root, counts):
+    for count in counts:
+        run_shards(Launcher(root, ngpu=1), Work(root / "dump/out", "settings"), copy_items, range(25), count)
+    assert [record["item"] for record in read_records(root / "dump/out")] == list(range(25))
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "three"), ("kill", "it was killed")])
+def test_a_failed_shard_names_its_log_and_is_the_only_one_redone(root, backend, fault, cause):
+    work, flag = Work(root / "exp/JOB/out", "settings"), put(root / "flag", fault)
+    stage = functools.partial(
+        run_shards, Launcher(root, backend), work, functools.partial(fail_while, flag), range(6), 3
+    )
+    log = root / "exp/log/Job.out/2.log"
+    with pytest.raises(UserError, match=f"job 2 failed: {cause}.*; see {re.escape(str(log))}"):
+        stage()
+    assert ("UserError: three" in log.read_text()) == (fault == "raise")
+    made = {path: path.stat().st_mtime_ns for path in work.folder.glob("shard*/records.jsonl")}
+    flag.unlink()
+    stage()
+    assert len(made) == 2 and made == {path: path.stat().st_mtime_ns for path in made}
+    records = read_records(work.folder)
+    assert [record["item"] for record in records] == list(range(6))
+    assert {record["HF_HUB_OFFLINE"] for record in records} == {None if backend == "local" else "1"}
+    assert records[-1]["SLURM_ARRAY_TASK_ID"] == ("2" if backend == "slurm" else None)
+
+
+def test_the_first_line_of_a_log_reruns_its_job(root):
+    work, flag = Work(root / "dump/out", "settings"), put(root / "flag", "raise")
+    with pytest.raises(UserError):
+        run_shards(Launcher(root), work, functools.partial(fail_while, flag), range(6), 1)
+    flag.unlink()
+    subprocess.run((root / "exp/log/out/1.log").read_text().splitlines()[0], shell=True, check=True, cwd="/")
+    assert len(read_records(work.folder)) == 6
+
+
+def test_local_jobs_get_a_gpu_each(root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7,9")
+    run_shards(Launcher(root, ngpu=2), Work(root / "dump/out", None), copy_items, range(4), 4)
+    assert {record["CUDA_VISIBLE_DEVICES"] for record in read_records(root / "dump/out")} == {"5", "7"}
+
+
+def test_queue_pl_gets_the_site_s_flags_and_one_gpu_a_shard(root, queue):
+    for ngpu in (0, 4):
+        run_shards(Launcher(root, "queue", ngpu), Work(root / "dump/out", ngpu), copy_items, range(2), 2)
+    calls = (root / "queue_calls").read_text().splitlines()
+    assert [call.split(" exp/")[0] for call in calls] == ["--mem 2G JOB=1:2", "--gpu 1 JOB=1:2"]
+
+
+def test_ctrl_c_cancels_our_jobs(root, backend):
+    stage, jobs = start_waiting_stage(root, backend)
+    stage.send_signal(signal.SIGINT)
+    stage.wait(10)
+    until(lambda: have_ended(jobs), 10)
+    if backend == "queue":
+        assert (root.parent / "deleted").read_text() == "77\n"
+
+
+def test_the_jobs_of_a_killed_stage_stop_before_the_next_run_s_begin(root, backend):
+    stage, jobs = start_waiting_stage(root, backend)
+    stage.kill()
+    stage.wait()
+    if backend != "local":  # a cluster's jobs outlast a lost terminal
+        time.sleep(2.5)
+        assert not have_ended(jobs)
+        Launcher(root).run(root / "exp/other", {1: int})
+    until(lambda: have_ended(jobs), 10)
+
+
+def test_a_job_that_slurm_warns_of_its_end_requeues_itself(root, slurm):
+    stage, jobs = start_waiting_stage(root, "slurm")
+    for job in jobs:
+        job.send_signal(signal.SIGUSR2)
+    assert stage.wait(100) == 0
+    assert (root / "exp/log/waiting/1.log").read_text().count("Began on") == 2
+
+
+def test_what_slurm_refuses_is_told_in_one_line(root, slurm, monkeypatch):
+    monkeypatch.setenv("slurm_cpu", "--partition=nowhere")
+    with pytest.raises(UserError, match=r"Slurm refused the job.*partition"):
+        Launcher(root, "slurm").run(root / "exp/any", {1: int})
+
+
+def test_slurm_s_time_formats():
+    limits = {"90": 90, "1:30": 2, "4:00:00": 240, "2-12": 3600, "1-0:30": 1470, "1-00:00:01": 1441}
+    assert {limit: _minutes(limit) for limit in limits} == limits
