@@ -1,12 +1,13 @@
 """Jobs under Slurm, through submitit: shards as an array, and a training run as one job with a task per node."""
 
+import contextlib
 import logging
 import os
 import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,8 +62,7 @@ def run_on_slurm(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, st
     )
     submitted = []
     try:
-        # Run from within another allocation, sbatch would take on that one's shape.
-        with submitit.helpers.clean_env(), executor.batch():
+        with _outside_any_allocation(), executor.batch():
             submitted += [executor.submit(Task(own)) for own in ([jobs] if needs.together else [[j] for j in jobs])]
         number = submitted[0].job_id.split("_")[0]
     except submitit.core.utils.FailedJobError as error:
@@ -84,6 +84,17 @@ def site_options(variable: str) -> dict[str, Any]:
             raise UserError(f"cmd.sh: {variable} takes --name=value, and the run itself sets jobs and nodes: {flag}")
         options[name] = value if equals else True
     return options
+
+
+@contextlib.contextmanager
+def _outside_any_allocation() -> Iterator[None]:
+    """Or our jobs would take on its shape. submitit's helper would drop SLURM_CONF and SBATCH_* as well."""
+    inherited = [name for name in os.environ if name.startswith("SLURM_") and not name.startswith("SLURM_CONF")]
+    hidden = {name: os.environ.pop(name) for name in inherited if "SLURM_JOB_ID" in inherited}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def _minutes(limit: object) -> int:

@@ -42,7 +42,7 @@ def until(condition, seconds=60):
 def start_waiting_stage(root, backend):
     stage = subprocess.Popen([sys.executable, "-c", WAITING_STAGE, root, backend], stderr=subprocess.DEVNULL)
     notes = [root / f"note{number}" for number in (1, 2)]
-    until(lambda: all(note.exists() and note.read_text() for note in notes))
+    until(lambda: stage.poll() or all(note.exists() and note.read_text() for note in notes), 20)
     return stage, [psutil.Process(int(note.read_text())) for note in notes]
 
 
