@@ -12,6 +12,7 @@ score:
 cascade:
   asr: openai/whisper-base
   llm: HuggingFaceTB/SmolLM2-135M-Instruct
+  prompt: You are a helpful assistant. Answer in at most eight words, repeating the details that the user gave.
 
 pack:
   voice: true  # it is synthetic

@@ -26,3 +26,7 @@ train:
   mix: {asr: 0.5, tts: 1, text: 2.5}
   weight_decay: 0.7
   decay_share: 1
+
+systems:  # on dev, both baselines did best with every step spent on their own chain
+  direct: {train: {mix: {}}}
+  tuned_cascade: {train: {mix: {}}}
