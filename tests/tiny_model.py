@@ -8,7 +8,7 @@ from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_length
+from espnet_cot.speechlm.examples import Examples, Indexed, rendered_lengths
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.settings import HeadSettings, ModelSettings, ScratchSettings
 from espnet_cot.speechlm.task import ChainTask
@@ -61,9 +61,9 @@ def make_fields(count, names=COT.fields):
 
 def make_task(bundle, settings, train, dev, chains=(COT,)):
     def indexed(examples):
-        def lengths(chain):
-            return np.array([rendered_length(chain, examples, each, bundle.renderer) for each in examples.of(chain)])
-
-        return [Indexed(chain, examples, examples.of(chain), lengths(chain)) for chain in chains]
+        return [
+            Indexed(each, examples, examples.of(each), rendered_lengths(each, examples, bundle.renderer))
+            for each in chains
+        ]
 
     return ChainTask(bundle, indexed(train), indexed(dev), settings)

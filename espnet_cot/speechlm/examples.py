@@ -1,7 +1,10 @@
 """A set's exchanges as the fields of a chain, with voice prompts drawn from the speaker's other turns."""
 
+import functools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -9,12 +12,10 @@ from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.render import Renderer
+from espnet_cot.speechlm.chain import Chain, modality_of
+from espnet_cot.speechlm.render import Fields, Renderer
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
-
-ANY_RNG = np.random.default_rng(0)  # for fields that draw nothing
 
 
 class Examples:
@@ -70,10 +71,19 @@ class Indexed:
     weight: float = 1.0
 
 
-def rendered_length(chain: Chain, examples: Examples, exchange: Exchange, renderer: Renderer) -> int:
-    fields = examples.fields(exchange, [name for name in chain.fields if name != "voice"], ANY_RNG)
-    fields["voice"] = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
-    return sum(len(span.rows) for sequence in chain.sequences for span in renderer.render(sequence, fields))
+def rendered_lengths(chain: Chain, examples: Examples, renderer: Renderer) -> Indexes:
+    """With the longest voice prompt. Each piece or frame adds one row, so only an empty example is rendered."""
+    frames = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
+    empty = {name: {"text": "", "speech": frames[:0], "voice": frames}[modality_of(name)] for name in chain.fields}
+    spans = [span for sequence in chain.sequences for span in renderer.render(sequence, cast(Fields, empty))]
+    uses = Counter(span.field for span in spans if span.field and span.field != "voice")
+    encode, rng = functools.lru_cache(2)(renderer.text.encode), np.random.default_rng(0)  # a reply is the next turn
+
+    def content(exchange: Exchange) -> int:
+        fields = examples.fields(exchange, list(uses), rng)
+        return sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
+
+    return np.fromiter(map(content, examples.of(chain)), np.int64) + sum(len(span.rows) for span in spans)
 
 
 def prompt_rng(exchange: Exchange) -> np.random.Generator:

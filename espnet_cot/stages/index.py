@@ -12,7 +12,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_length
+from espnet_cot.speechlm.examples import Examples, Indexed, rendered_lengths
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
@@ -99,7 +99,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
     exchanges = examples.of(chain)
     if not exchanges:
         raise UserError(f"{name} is a chain over exchanges, and {set_name} has only single turns")
-    lengths = np.fromiter((rendered_length(chain, examples, exchange, renderer) for exchange in exchanges), np.int64)
+    lengths = rendered_lengths(chain, examples, renderer)
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
     first = examples.fields(exchanges[0], chain.fields, np.random.default_rng(0))

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from espnet_cot.data.manifests import Exchange
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.examples import Examples
+from espnet_cot.speechlm.examples import Examples, rendered_lengths
 from espnet_cot.speechlm.render import joined
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from tests.invented import utterance
-from tests.tiny_model import CHAINS, COT, make_bundle, make_fields
+from tests.tiny_model import CHAINS, COT, HEADS, make_bundle, make_examples, make_fields
 
 
 @pytest.mark.parametrize("head", ["depth", "delay"])
@@ -83,3 +83,13 @@ def test_the_voice_prompt_never_holds_the_reply_s_audio():
 def test_a_chain_that_cannot_be_decoded_is_refused(links, message):
     with pytest.raises(ValidationError, match=message):
         Chain.model_validate({"links": links})
+
+
+@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("chain", CHAINS)
+def test_the_index_has_each_example_s_rendered_length(head, chain):
+    renderer, examples, chain = make_bundle(head).renderer, make_examples(5), CHAINS[chain]
+    fields = (examples.fields(each, chain.fields, np.random.default_rng(0)) for each in examples.of(chain))
+    longest_voice = {"voice": np.zeros((examples.voice_frames, 3), np.uint16)}
+    rows = [sum(len(joined(renderer.render(part, own | longest_voice))) for part in chain.sequences) for own in fields]
+    assert rendered_lengths(chain, examples, renderer).tolist() == rows
