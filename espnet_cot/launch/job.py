@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import pickle
 import shlex
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from espnet_cot.errors import UserError, one_line
 from espnet_cot.files.atomic import write_text
+from espnet_cot.progress import show_logs
 
 Call = Callable[[], object]  # picklable
 
@@ -73,10 +75,10 @@ class Job:
         except Exception as error:
             with self.log.open("a", encoding="utf-8") as log:
                 traceback.print_exc(file=log)
-            self._end(one_line(error))
+            self.end(one_line(error))
             return False
         if "LOCAL_RANK" not in os.environ:  # a rank leaves that to its node
-            self._end("")
+            self.end("")
         return True
 
     def run_here(self, call: Call) -> None:
@@ -91,10 +93,10 @@ class Job:
 
     def begin(self) -> None:
         """In a process of its own, which may be a requeued one."""
+        if _is_cancelled():
+            sys.exit("This job was cancelled before it began.")
         self._path("ended").unlink(missing_ok=True)
-        if ticket := os.environ.get(TICKET):
-            if not Path(ticket).exists():
-                sys.exit("This job was cancelled before it began.")
+        if TICKET in os.environ:  # and not by hand, at a terminal
             with self.log.open("a") as log:
                 os.dup2(log.fileno(), 1)
                 os.dup2(log.fileno(), 2)
@@ -105,13 +107,17 @@ class Job:
         return self._path("ended").is_file()
 
     @property
+    def ended_at(self) -> float:
+        return self._path("ended").stat().st_mtime if self.has_ended else math.inf
+
+    @property
     def failure(self) -> str | None:
         if not self.has_ended:
             return "it was killed, most often for lack of memory or time, or it never began"
         return self._path("ended").read_text(encoding="utf-8") or None
 
-    def _end(self, failure: str) -> None:
-        if not self.has_ended:
+    def end(self, failure: str) -> None:
+        if not self.has_ended and not _is_cancelled():
             with contextlib.suppress(OSError):  # on a full disk, it will be reported as killed
                 write_text(self._path("ended"), failure)
 
@@ -121,6 +127,7 @@ class Job:
 
 def run_as_process(job: Job) -> int:
     """The body of `espnet-cot job`."""
+    show_logs()
     if "LOCAL_RANK" not in os.environ:
         job.begin()
     threading.Thread(target=_exit_when_abandoned, daemon=True).start()
@@ -130,10 +137,14 @@ def run_as_process(job: Job) -> int:
     return 1
 
 
+def _is_cancelled() -> bool:
+    return TICKET in os.environ and not Path(os.environ[TICKET]).exists()
+
+
 def _exit_when_abandoned() -> None:
     """So that a job never writes beside the next run's, whatever became of the run that started it."""
-    ticket, parent = os.environ.get(TICKET), os.environ.get(PARENT)
-    while (not ticket or Path(ticket).exists()) and (not parent or os.getppid() == int(parent)):
+    parent = os.environ.get(PARENT)
+    while not _is_cancelled() and (not parent or os.getppid() == int(parent)):
         time.sleep(0.2 if parent else 2)
     print("Cancelled.", file=sys.stderr, flush=True)
     os._exit(1)
@@ -142,6 +153,7 @@ def _exit_when_abandoned() -> None:
 @contextlib.contextmanager
 def ticket_in(folder: Path) -> Iterator[Path]:
     """Ends the jobs of any earlier launch, and on leaving, those of this one."""
+    folder.mkdir(parents=True, exist_ok=True)
     for earlier in folder.glob(".ticket.*"):
         earlier.unlink(missing_ok=True)
     (ticket := folder / f".ticket.{os.urandom(6).hex()}").touch()

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from espnet_cot.launch.slurm import run_on_slurm
 log = logging.getLogger(__name__)
 
 LOGS = "exp/log"
+FILE_DELAY = 70.0  # seconds
 BACKENDS: dict[str, Callable[[Sequence[Job], Needs, Mapping[str, str]], None]] = {
     "local": run_locally,
     "slurm": run_on_slurm,
@@ -39,16 +41,22 @@ class Launcher:
         needs = Needs(self.root, min(self.ngpu, 1), self.ngpu)
         self._launch({self._job(product, number): call for number, call in calls.items()}, needs)
 
-    def run_on_ranks(self, product: Path, call: Call, nodes: int, ranks: int) -> None:
+    def run_on_ranks(self, product: Path, call: Call, nodes: int, ranks: int, checkpoint: Path | None = None) -> None:
         """One call under torchrun, with `ranks` on each node."""
-        if nodes * ranks == 1:
-            self.run(product, {1: call})
+        jobs = [self._job(product, number) for number in range(1, nodes + 1)]
+        needs = Needs(self.root, self.ngpu, self.ngpu, nodes * ranks > 1, checkpoint)
+        if not needs.together:
+            self._launch({jobs[0]: call}, needs)
             return
-        port, jobs = free_port() if self.backend == "local" else 0, [self._job(product, n + 1) for n in range(nodes)]
+        port = free_port() if self.backend == "local" else 0
         log.info("On %d ranks; to follow it: tail -f %s", nodes * ranks, jobs[0].log)
-        self._launch(
-            {job: Node(call, job, nodes, ranks, port) for job in jobs}, Needs(self.root, self.ngpu, self.ngpu, True)
-        )
+        self._launch({job: Node(call, job, nodes, ranks, port) for job in jobs}, needs)
+
+    def wait_to_see(self, written: Callable[[], bool]) -> None:
+        """A network file system may take a minute to show this machine what another has written."""
+        deadline = time.monotonic() + FILE_DELAY
+        while self.backend != "local" and not written() and time.monotonic() < deadline:
+            time.sleep(0.5)
 
     def _job(self, product: Path, number: int) -> Job:
         name = ".".join(product.relative_to(self.root).parts[1:])
@@ -57,9 +65,9 @@ class Launcher:
     def _launch(self, calls: Mapping[Job, Call], needs: Needs) -> None:
         if not calls:
             return
-        for job, call in calls.items():
-            job.prepare(call)
         with ticket_in(self.root / LOGS) as ticket:
+            for job, call in calls.items():
+                job.prepare(call)
             if self.backend == "local" and not needs.together and slots(len(calls), needs) == 1:
                 for job, call in calls.items():
                     job.run_here(call)
@@ -67,6 +75,8 @@ class Launcher:
                 # Stages fetch their models first, for a compute node often has no network.
                 offline = {} if self.backend == "local" else {"HF_HUB_OFFLINE": "1"}
                 BACKENDS[self.backend](list(calls), needs, {TICKET: str(ticket), **offline})
-        if failed := sorted((job for job in calls if job.failure), key=lambda job: not job.has_ended):
+                self.wait_to_see(lambda: all(job.has_ended for job in calls))
+        # The first node to fail has the cause.
+        if failed := sorted((job for job in calls if job.failure), key=lambda job: job.ended_at):
             others = f" (and {len(failed) - 1} more jobs)" if len(failed) > 1 else ""
             raise UserError(f"job {failed[0].number} failed{others}: {failed[0].failure}; see {failed[0].log}")

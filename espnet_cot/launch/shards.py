@@ -29,6 +29,7 @@ def run_shards(launcher: Launcher, work: Work, body: Body[Item], items: Sequence
         if not shard.done
     }
     launcher.run(work.folder, calls)
+    launcher.wait_to_see(lambda: all(shard.done for shard in shards))
     for leftover in shards_in(work.folder)[count:]:
         shutil.rmtree(leftover)
     return [shard.folder for shard in shards]

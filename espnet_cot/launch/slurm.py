@@ -6,9 +6,11 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from espnet_cot.errors import UserError
@@ -17,23 +19,34 @@ from espnet_cot.launch.needs import Needs
 
 log = logging.getLogger(__name__)
 
-# submitit's own default of five minutes would end nearly every job. At the limit a job is requeued.
+# submitit's own default of five minutes would end nearly every job.
 DEFAULTS = {"time": "240", "cpus-per-task": "1"}
 REQUEUES = 1000
 WARNING_SECONDS = 30  # before the time limit
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     jobs: Sequence[Job]  # one for each node
+    minutes: int  # the time limit
+    saves_to: Path | None
+    began: float = 0.0
 
-    def __call__(self) -> int:
-        return run_as_process(self.jobs[int(os.environ["SLURM_PROCID"])])
+    def __call__(self) -> None:
+        self.began = time.time()
+        if status := run_as_process(self.jobs[int(os.environ["SLURM_PROCID"])]):
+            sys.exit(status)  # so that srun ends the other nodes
 
     def checkpoint(self) -> Any:
-        """Has submitit requeue it. The work itself goes on from its own last checkpoint."""
+        """Has submitit requeue it, unless its whole time has brought nothing to go on from."""
         from submitit.helpers import DelayedSubmission
 
+        # Slurm may send its warning up to a minute early.
+        timed_out = time.time() - self.began > 60 * (self.minutes - 1) - 2 * WARNING_SECONDS
+        if timed_out and not (self.saves_to and self.saves_to.exists() and self.saves_to.stat().st_mtime > self.began):
+            cure = "lower save_every" if self.saves_to else "use more shards"
+            self.jobs[0].end(f"it reached its time limit with nothing saved; raise --time in cmd.sh, or {cure}")
+            return None
         return DelayedSubmission(self)
 
 
@@ -51,19 +64,23 @@ def run_on_slurm(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, st
     executor = submitit.SlurmExecutor(jobs[0].folder / "slurm", max_num_timeout=REQUEUES)
     executor.update_parameters(
         job_name=jobs[0].folder.name,
-        time=_minutes(options.pop("time")),
+        time=(minutes := _minutes(options.pop("time"))),
         nodes=len(jobs) if needs.together else 1,
         ntasks_per_node=1,
         cpus_per_task=int(options.pop("cpus-per-task")) * max(1, needs.gpus),
         signal_delay_s=WARNING_SECONDS,
         stderr_to_stdout=True,
         setup=exports,
+        srun_args=["--kill-on-bad-exit=1"],
         additional_parameters={"requeue": True, **options},
     )
     submitted = []
     try:
         with _outside_any_allocation(), executor.batch():
-            submitted += [executor.submit(Task(own)) for own in ([jobs] if needs.together else [[j] for j in jobs])]
+            submitted += [
+                executor.submit(Task(own, minutes, needs.checkpoint))
+                for own in ([jobs] if needs.together else [[j] for j in jobs])
+            ]
         number = submitted[0].job_id.split("_")[0]
     except submitit.core.utils.FailedJobError as error:
         raise UserError(f"Slurm refused the job; check cmd.sh ({' '.join(str(error).split())})") from None

@@ -1,6 +1,7 @@
 """The HTML report: one file, with its plots and its audio inside."""
 
 import base64
+import glob
 import io
 import math
 from collections.abc import Mapping, Sequence
@@ -111,6 +112,9 @@ class Page:
         return {"text": text, "differences": runs if any(kind != "equal" for kind, *_ in runs) else []}
 
     def _embed(self, path: Path) -> str | None:
+        if not path.is_file():  # deleted to make room, or made again in other shards
+            moved = path.parents[2].glob(f"shard*/*/{glob.escape(path.name)}")
+            return next(map(self._embed, moved), None)
         key = content_digest([path])
         if key not in self._audio:
             if not len(samples := read_wav(path, RATE)):

@@ -20,6 +20,8 @@ class About:
     group: str = MAIN_GROUP
     against: str | None = None  # the system that it is an ablation of
     judge_selects: bool = False
+    name: str = ""  # in conf
+    selection: str = ""  # among how many samples, and by which model
 
     @property
     def label(self) -> str:
@@ -81,7 +83,14 @@ class SetResults:
             for first, second in pairs
             if second is not None
             for metric in sorted(self._ratios[first].keys() & self._ratios[second].keys(), key=table_order)
+            if self._can_test(metric, self.systems[first].about, self.systems[second].about)
         }
+
+    @staticmethod
+    def _can_test(metric: str, first: About, second: About) -> bool:
+        """Distinct-n is of a whole set, so it cannot be swapped in parts. Nor is best of 10 a match for best of 4."""
+        unlike = first.group == second.group == MAIN_GROUP and first.selection != second.selection
+        return "_distinct" not in metric and not (unlike and metric.startswith("selected_"))
 
     def _selection_note(self, metric: str, *tags: str) -> Record:
         flattered = metric.startswith("selected_") and any(self.systems[tag].about.judge_selects for tag in tags)

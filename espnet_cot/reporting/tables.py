@@ -19,7 +19,7 @@ LEGEND = [
     "Brackets hold 95% intervals from resampling conversations.",
     "speech_* is the first sample, and selected_speech_* the best of its samples by a CTC model, which is not the "
     "judge. The best has the fewest word errors against the system's own reply text or, in a system with no reply "
-    "text such as direct, against what is heard in its other samples.",
+    "text such as direct, is the most like what is heard in its other samples.",
     "Speech WER is against the system's own reply text; ROUGE and METEOR are against the human reply. codec is the "
     "human reply passed through the speech tokenizer: the floor for speech WER.",
 ]
@@ -57,7 +57,11 @@ def every_metric(results: SetResults) -> Table:
 def _by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
     tags = results.group(MAIN_GROUP)
     rows = [[metric, *(_cell(results, tag, metric) for tag in tags)] for metric in metrics]
-    return Table(title, ["metric", *(_label(results, tag) for tag in tags)], [row for row in rows if any(row[1:])])
+    table = Table(title, ["metric", *(_label(results, tag) for tag in tags)], [row for row in rows if any(row[1:])])
+    selections = {tag: own for tag in tags if (own := results.systems[tag].about.selection)}
+    if len({*selections.values()}) > 1:
+        table.rows.append(["selected_* is", *(selections.get(tag, "") for tag in tags)])
+    return table
 
 
 def _paired(results: SetResults) -> Table:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from espnet_cot.files.paths import without_paths
+from espnet_cot.files.privacy import shareable
 from espnet_cot.scoring.kinds import Ratio
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Figures:
         try:
             self.ratios[metric] = list(ratios)
         except Unavailable as error:
-            self.not_computed[metric] = without_paths(str(error))
+            self.not_computed[metric] = shareable(str(error))
             self.unavailable.add(error.measure)
 
     def _meteors(self, references: list[str], texts: list[str]) -> Iterator[Ratio]:

@@ -41,7 +41,7 @@ class Selector:
         return self._load_recogniser()
 
     def select(self, samples: Sequence[Sequence[Any]], texts: Sequence[str | None]) -> list[Selection]:
-        """Pick the fewest word errors against each text or, with no text, against the other samples.
+        """Pick the fewest word errors against each text or, with no text, the sample most like the others.
 
         Ties go to the earlier sample. So once one has no error the rest cannot win, and are never synthesized.
         """
@@ -72,7 +72,19 @@ class Selector:
         complete = len(selection.heard) == count
         if text is None and not complete:
             return False
-        references = selection.heard if text is None else [text]
-        errors = [sum(self._metrics.word_errors(other, heard)[0] for other in references) for heard in selection.heard]
+        errors: list[float] = [
+            sum(self._unlikeness(heard, other) for other in selection.heard)
+            if text is None
+            else self._metrics.word_errors(text, heard)[0]
+            for heard in selection.heard
+        ]
         selection.chosen = errors.index(min(errors))
         return complete or min(errors) == 0
+
+    def _unlikeness(self, first: str, second: str) -> float:
+        """From 0 to 1. By raw counts of errors, the shortest of several unrelated replies would always win."""
+        (errors, words), (_, other_words) = (
+            self._metrics.word_errors(first, second),
+            self._metrics.word_errors(second, first),
+        )
+        return errors / max(words, other_words) if words else 1.0

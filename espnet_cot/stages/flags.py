@@ -1,11 +1,14 @@
 """What run.sh was told."""
 
+import functools
+import json
+import operator
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.paths import without_paths
+from espnet_cot.files.privacy import LOCAL_PATH, PLACEHOLDER, shareable
 from espnet_cot.launch.launcher import BACKENDS
 
 CONFIGS = {
@@ -33,17 +36,18 @@ class Flags:
     @property
     def command(self) -> str:
         """The run.sh line that gives these results, less the flags that only say where and in how many jobs."""
+        configs = zip(CONFIGS.items(), self.configs, strict=False)
         flags = [
-            (f"--{flag}", name)
-            for (flag, usual), name in zip(CONFIGS.items(), self.configs, strict=False)
+            (f"--{flag}", PLACEHOLDER if LOCAL_PATH.match(name) else name)
+            for (flag, usual), name in configs
             if name != usual
         ]
         flags += [("--systems", " ".join(self.systems))] * (self.systems != ["cot"])
         flags += [("--test_sets", " ".join(self.test_sets))] * bool(self.test_sets)
         flags += [("--tag", self.tag or "")] * (self.tag is not None)
         flags += [("--stage", str(self.stage))] * (self.stage > 1) + [("--ngpu", str(self.ngpu))] * bool(self.ngpu)
-        flags += [("--set", "=".join(map(without_paths, each.split("=", 1)))) for each in self.overrides]
-        return shlex.join(["./run.sh", *(without_paths(" ".join(word.split())) for pair in flags for word in pair)])
+        flags += [("--set", _shareable_override(each)) for each in self.overrides]
+        return shlex.join(["./run.sh", *(" ".join(word.split()) for pair in flags for word in pair)])
 
     def check(self) -> None:
         if not self.systems:
@@ -54,3 +58,12 @@ class Flags:
             raise UserError("--num_nodes: queue.pl cannot train on several nodes; use one node, or Slurm")
         if self.cmd_backend not in BACKENDS:
             raise UserError(f"cmd.sh: unknown cmd_backend {self.cmd_backend}; choose from {', '.join(BACKENDS)}")
+
+
+def _shareable_override(assignment: str) -> str:
+    from espnet_cot.config.loading import override_layer
+
+    typed, key = override_layer(assignment).values, assignment.partition("=")[0].strip()
+    if (masked := shareable(typed)) == typed:
+        return assignment
+    return f"{key}={json.dumps(functools.reduce(operator.getitem, key.split('.'), masked))}"

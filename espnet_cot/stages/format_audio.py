@@ -48,6 +48,9 @@ def _format_corpus(recipe: Recipe, name: str, folder: Path) -> None:
         raise UserError(f"{corpus}: its audio comes from commands; if you trust them, set corpus.allow_commands=true")
     jobs = min(recipe.flags.nj, len(missing))
     recipe.launcher.without_gpus.run(folder, {n + 1: functools.partial(_format, missing[n::jobs]) for n in range(jobs)})
+    recipe.launcher.wait_to_see(
+        lambda: all(path.is_file() or path.with_suffix(".json").is_file() for path, _ in missing)
+    )
     utterances = list(read_utterances(corpus)) if paths else []
     rows, copies = Counter(utterance.recording for utterance in utterances), {}
     for recording, path in paths.items():

@@ -9,7 +9,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.markdown import escaped
-from espnet_cot.files.paths import without_paths
+from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record, read_json, write_json
 from espnet_cot.files.stamps import STAMP
 from espnet_cot.inference_settings import InferenceSettings
@@ -53,6 +53,7 @@ def run(recipe: Recipe) -> None:
         recipe.stamp(model)
         source, with_voice = recipe.path(model), recipe.settings.pack.voice
         conf = settings_of(recipe, tag, next((each.set_name for each in results.scored), None))
+        conf.pop("chains", None)  # model.json has its own
         made_from = {
             "voice": with_voice,
             "results": results.rows,
@@ -102,14 +103,14 @@ def _copied(name: str, pack: Path, role: str) -> str:
     for path in (path for pattern in (*SMALL_FILES, *SAFE_WEIGHTS) for path in source.glob(pattern)):
         shutil.copyfile(path, pack / role / path.name)
     for path in (pack / role).glob("*config.json"):
-        write_json(path, without_paths(read_json(path)))
+        write_json(path, shareable(read_json(path)))
     return INSIDE + role
 
 
 def _card(tag: str, description: Description, conf: Record, results: Results, with_voice: bool) -> str:
     metadata = {"library_name": "espnet-cot", "pipeline_tag": "audio-to-audio", "tags": ["spoken-dialogue"]}
     base = next(filter(None, map(conf.get("model", {}).get, ("init", "opuslm", "backbone"))), None)
-    if base and without_paths(base) == base and "/" in base:
+    if base and shareable(base) == base and "/" in base:
         metadata["base_model"] = base
     scores = paragraphs(LEGEND) + markdown(every_metric(each) for each in results.sets)
     return CARD.format(

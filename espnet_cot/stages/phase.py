@@ -21,6 +21,7 @@ from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.starting_point import speechlm_folder, starting_point
 from espnet_cot.stages.tables import turn_table
 from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of
+from espnet_cot.training.settings import CHECKPOINT
 
 if TYPE_CHECKING:
     from espnet_cot.speechlm.folder import Bundle
@@ -53,8 +54,11 @@ class Phase:
             fetch_tokenizer(recipe)
             if model.backbone:
                 fetch_model(model.backbone)
-        call = functools.partial(self._train, work)
-        recipe.launcher.run_on_ranks(work.folder, call, recipe.flags.num_nodes, max(1, recipe.flags.ngpu))
+        # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
+        run_folder, flags = work.folder.parent / "runs" / work.key, recipe.flags
+        call = functools.partial(self._train, work, run_folder)
+        recipe.launcher.run_on_ranks(work.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
+        recipe.launcher.wait_to_see(lambda: work.done)
 
     def _work(self) -> Work:
         recipe, model = self.recipe, self.recipe.settings.model
@@ -75,15 +79,14 @@ class Phase:
         }
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))
 
-    def _train(self, work: Work) -> None:
+    def _train(self, work: Work, run_folder: Path) -> None:
         """On every rank."""
         from espnet_cot.compute import pick_device
         from espnet_cot.speechlm.lora import add_adapters
         from espnet_cot.training.checkpoints import load_kept_weights
         from espnet_cot.training.ranks import joined
 
-        # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
-        run_folder, device = work.folder.parent / "runs" / work.key, pick_device(self.recipe.flags.ngpu)
+        device = pick_device(self.recipe.flags.ngpu)
         with contextlib.ExitStack() as held:
             with joined(device) as ranks:
                 if ranks.own == 0:

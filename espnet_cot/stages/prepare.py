@@ -14,6 +14,7 @@ from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.search import files_below
 from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import build_once
+from espnet_cot.pretrained import fetch_model
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import OUTPUT_FOLDERS, Recipe
 
@@ -60,21 +61,35 @@ def _read(recipe: Recipe, name: str, source: Path) -> None:
         )
     own_files = listing_digest(files_below(source))
 
-    def work(audio_files: list[str]) -> Work:
-        """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
-        return recipe.work(
-            product,
-            {"corpus": settings.for_reading(), "files": own_files, "audio": listing_digest(map(Path, audio_files))},
-        )
+    def work() -> Work:
+        earlier = recipe.path(product) / AUDIO_FILES
+        return _work(recipe, name, own_files, read_json(earlier) if earlier.is_file() else [])
 
-    earlier = recipe.path(product) / AUDIO_FILES
-    if recipe.needs_doing(work(read_json(earlier) if earlier.is_file() else [])):
-        from espnet_cot.corpora.catalog import read_corpus
+    if not recipe.needs_doing(work()):
+        return
+    call = functools.partial(_write_manifests, recipe, name, source, own_files)
+    if settings.kind == "calls" and settings.transcriber and recipe.flags.ngpu and recipe.launcher.backend != "local":
+        fetch_model(settings.transcriber)  # calls may need transcribing, and this machine may have no GPU
+        recipe.launcher.run(recipe.path(product), {1: call})
+        recipe.launcher.wait_to_see(lambda: work().done)
+    else:
+        call()
 
-        ledger = read_corpus(source, settings, recipe.root / "data/model_transcripts", _prefix(name), recipe.flags.ngpu)
-        with work(sorted(ledger.files)).building() as folder:
-            ledger.write(folder)
-            write_json(folder / AUDIO_FILES, sorted(ledger.files))
+
+def _work(recipe: Recipe, name: str, own_files: str, audio_files: list[str]) -> Work:
+    """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
+    made_from = {"files": own_files, "audio": listing_digest(map(Path, audio_files))}
+    return recipe.work(products.corpus(name), {"corpus": recipe.settings.corpora[name].for_reading(), **made_from})
+
+
+def _write_manifests(recipe: Recipe, name: str, source: Path, own_files: str) -> None:
+    from espnet_cot.corpora.catalog import read_corpus
+
+    settings, transcripts = recipe.settings.corpora[name], recipe.root / "data/model_transcripts"
+    ledger = read_corpus(source, settings, transcripts, _prefix(name), recipe.flags.ngpu)
+    with _work(recipe, name, own_files, sorted(ledger.files)).building() as folder:
+        ledger.write(folder)
+        write_json(folder / AUDIO_FILES, sorted(ledger.files))
 
 
 def _record_mini(recipe: Recipe, name: str) -> None:
@@ -89,6 +104,7 @@ def _record_mini(recipe: Recipe, name: str) -> None:
             n: functools.partial(build_once, batch, functools.partial(mini.record, batch)) for n, batch in todo.items()
         }
         recipe.launcher.without_gpus.run(work.folder, calls)
+        recipe.launcher.wait_to_see(lambda: all(batch.done for batch in batches))
     if needed:
         from espnet_cot.corpora.ledger import Ledger
         from espnet_cot.corpora.readers.mini import read_mini

@@ -2,13 +2,15 @@
 
 import io
 import platform
+from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from espnet_cot.files.paths import without_paths
+from espnet_cot.files.privacy import shareable
 from espnet_cot.files.stamps import read_stamp
+from espnet_cot.files.workspace import Product
 from espnet_cot.reporting.results import Results
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import COMMANDS, Recipe
@@ -40,43 +42,47 @@ def method(recipe: Recipe, results: Results) -> dict[str, str]:
 
 
 def settings_of(recipe: Recipe, tag: str, set_name: str | None) -> dict[str, Any]:
-    """The conf groups that went into a system's speech or, with no set, into its model."""
+    """The conf groups that went into a system's speech or, with no set, into its model; and its `chains`."""
+    groups = [*type(recipe.settings).model_fields, "chains"]
     found: dict[str, Any] = {}
-    pending = [products.speech(tag, set_name).name if set_name else products.model(tag).name]
-    while pending:
-        name = pending.pop()
+    for name, made_from in _stamps_behind(recipe, products.speech(tag, set_name) if set_name else products.model(tag)):
+        if name.startswith("data/corpus_"):
+            found.setdefault("extra_corpora", {})[name.removeprefix("data/corpus_")] = made_from.get("corpus", {})
+        elif not name.startswith("dump/index"):
+            phase = "pretrain" if name == products.PRETRAINED.name else "train"
+            found = {phase if key == "phase" else key: values for key, values in made_from.items()} | found
+    for name, own in {"": found.get("corpus", {}), **found.get("extra_corpora", {})}.items():
+        later = {"weight": found.get("corpus_weights", {}).get(name), "set": found.get("sets", {}).get(name)}
+        later["single_turns"] = name in found.get("single_turns", ())
+        own |= {key: value for key, value in later.items() if value}
+    if "chains" in found:
+        found["chains"] = [*found["chains"]]
+    return {group: found[group] for group in groups if group in found}
+
+
+def _stamps_behind(recipe: Recipe, product: Product) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The settings of a product and of all that it was made from, the nearest first."""
+    names = [product.name]
+    for name in names:
         if stamp := read_stamp(recipe.root / name):
-            pending += [source[0] for source in stamp.inputs]
-            for group, values in stamp.settings.items() if isinstance(stamp.settings, dict) else ():
-                if group == "phase":
-                    group = "pretrain" if name == products.PRETRAINED.name else "train"
-                if group in (*type(recipe.settings).model_fields, "chain") and not name.startswith("dump/index"):
-                    if group == "corpus" and name != products.corpus("").name:
-                        found.setdefault("extra_corpora", {})[name.removeprefix("data/corpus_")] = values
-                    else:
-                        found.setdefault(group, values)
-    for key in ("dev_calls", "test_calls"):  # a call's name may be a person's
-        if calls := found.get("split", {}).get(key):
-            found["split"][key] = [f"{len(calls)} calls, not named here"]
-    order = [*type(recipe.settings).model_fields, "chain"]
-    return {group: found[group] for group in order if group in found}
+            names += [source[0] for source in stamp.inputs if source[0] not in names]
+            if isinstance(stamp.settings, dict):
+                yield name, stamp.settings
 
 
 def as_yaml(values: dict[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.width, yaml.sort_base_mapping_type_on_output = 116, False  # type: ignore[assignment]
-    yaml.dump(without_paths(values), text := io.StringIO())
+    yaml.dump(shareable(values), text := io.StringIO())
     return text.getvalue()
 
 
 def _changes(own: Any, base: Any) -> Any:
+    """What it lacks is null."""
     if not (isinstance(own, dict) and isinstance(base, dict)):
         return own
-    return {
-        key: value if key == "mix" else _changes(value, base.get(key))
-        for key, value in own.items()
-        if value != base.get(key)
-    }
+    changed = (key for key in base | own if own.get(key) != base.get(key))
+    return {key: own.get(key) if key == "mix" else _changes(own.get(key), base.get(key)) for key in changed}
 
 
 def _version(library: str) -> str | None:

@@ -10,7 +10,7 @@ from espnet_cot.config.loading import build, file_layers, find, override_layer
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.files.stamps import Work
+from espnet_cot.files.stamps import Work, read_stamp
 from espnet_cot.files.workspace import Workspace
 from espnet_cot.launch.launcher import Launcher
 from espnet_cot.launch.shards import Body, Item, build_once, run_shards
@@ -41,7 +41,9 @@ class Recipe(Workspace):
             *map(override_layer, flags.overrides),
         ]
         self.settings = build(Settings, layers)
-        *systems, self.codec = chosen_systems(flags.systems, flags.tag, layers, self.settings)
+        earlier = read_stamp(self.path(products.model(flags.tag))) if flags.tag else None
+        tagged = next(iter(earlier.settings["chains"])) if earlier else None
+        *systems, self.codec = chosen_systems(flags.systems, flags.tag, tagged, layers, self.settings)
         self.systems = {system.tag: system for system in systems}
         speechlms = [system for system in systems if system.source == "speechlm"]
         self.trained = {system.owner.tag: system.owner for system in speechlms if system.entry.stage_8}
@@ -80,6 +82,7 @@ class Recipe(Workspace):
 
     def run_job(self, work: Work, fill: Callable[[Path], None]) -> None:
         self.launcher.run(work.folder, {1: functools.partial(build_once, work, fill)})
+        self.launcher.wait_to_see(lambda: work.done)
 
     def _note_command(self) -> None:
         path, command = self.root / COMMANDS, self.flags.command

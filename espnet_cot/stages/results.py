@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_lines, read_versioned, write_json
+from espnet_cot.files.stamps import read_stamp
 from espnet_cot.reporting.names import CODEC
 from espnet_cot.reporting.results import About, Results, Scored
 from espnet_cot.scoring.settings import ScoreSettings
@@ -28,17 +29,20 @@ def gather(recipe: Recipe) -> Results:
     for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
         tag, set_name = folder.parents[1].name, folder.name
         try:
-            stamp = recipe.require(products.scores(tag, set_name))
-            if stamp.settings["score"] != _scored_with(recipe, set_name):
-                raise UserError("it has other `score` settings; run stage 11 for it again")
+            made_with = recipe.require(products.scores(tag, set_name)).settings["score"]
         except UserError as error:
             log.info("Leaving %s on %s out of the results: %s", tag, set_name, error)
+            continue
+        if made_with != _latest_settings(recipe, set_name):
+            if tag in recipe.systems and set_name in recipe.test_sets:
+                raise UserError(f"{folder} was not scored as the others are: run stage 11 again")
+            log.info("Leaving %s on %s out of the results, until stage 11 scores it as the others are", tag, set_name)
             continue
         summary = read_versioned(folder / SCORES, FORMAT)
         scored.append(
             Scored(About(**summary["about"]), set_name, summary["not_computed"], read_lines(folder / EXCHANGES))
         )
-    scored.sort(key=lambda s: (s.about.tag == CODEC, [*order, s.about.tag].index(s.about.tag)))
+    scored.sort(key=lambda s: (s.about.tag == CODEC, [*order, s.about.name].index(s.about.name)))
     return Results(scored, recipe.settings.score.resamples)
 
 
@@ -57,7 +61,8 @@ def text_metrics(settings: ScoreSettings) -> "TextMetrics":
     return TextMetrics(spellings_of(settings.judge, settings.judge_library))
 
 
-def _scored_with(recipe: Recipe, set_name: str) -> object:
-    """Every run of stage 11 scores the codec, so its settings are the latest."""
-    settings = recipe.stamp(products.scores(CODEC, set_name)).settings["score"]
-    return settings if settings.keys() == recipe.settings.score.for_figures().keys() else None
+def _latest_settings(recipe: Recipe, set_name: str) -> object:
+    """Every run of stage 11 scores the codec. Scores that lack a setting of today's are of an older format."""
+    stamp = read_stamp(recipe.path(products.scores(CODEC, set_name)))
+    is_usable = stamp and stamp.settings["score"].keys() == recipe.settings.score.for_figures().keys()
+    return stamp.settings["score"] if stamp and is_usable else None

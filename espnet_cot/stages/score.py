@@ -6,6 +6,7 @@ from pathlib import Path
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
 from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record, read_versioned, write_json, write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.launch.shards import read_records
@@ -39,8 +40,7 @@ def run(recipe: Recipe) -> None:
         outputs = [_outputs(recipe, system, set_name, exchanges, clips) for system, _ in todo]
         measure_together([output for own in outputs for output in own], metrics, measurements)
         for (system, work), own in zip(todo, outputs, strict=True):
-            made = recipe.stamp(products.speech(system.tag, set_name)).settings or {}
-            about = About(system.tag, system.entry.group, system.against, judge_selects="judge" in made)
+            about = _about(recipe, system, set_name)
             _write(recipe, work, about, zip(exchanges, own, strict=True), Figures(own, metrics, measurements))
     write_results(recipe)
 
@@ -52,7 +52,7 @@ def _work(recipe: Recipe, system: System, set_name: str) -> Work:
     made_from = {
         "score": settings.for_figures(),
         "files": [weights_digest(measure.model) for measure in measures_of(settings).values()],
-        "shown": [system.entry.group, system.against],
+        "shown": [system.name, system.entry.group, system.against],
     }
     return recipe.work(products.scores(system.tag, set_name), made_from, *inputs)
 
@@ -65,6 +65,17 @@ def _lacks_what_can_be_had(work: Work, measurements: Measurements) -> bool:
             continue
         return True
     return False
+
+
+def _about(recipe: Recipe, system: System, set_name: str) -> About:
+    """How it was selected is read from what was made, whatever conf says now."""
+    made = recipe.stamp(products.speech(system.tag, set_name)).settings or {}
+    decoded = read_records(recipe.path(products.decoded(system.tag, set_name)))
+    samples, selection = max((len(record["samples_truncated"]) for record in decoded), default=0), ""
+    if samples:
+        selector = made["judge"]["model"] if "judge" in made else made["select"]["model"]
+        selection = f"best of {samples} by {shareable(selector)}" if samples > 1 else "the only sample"
+    return About(system.tag, system.entry.group, system.against, "judge" in made, system.name, selection)
 
 
 def _write(

@@ -34,9 +34,11 @@ def run(recipe: Recipe) -> None:
     for set_name in recipe.test_sets:
         for system in recipe.systems.values():
             decoded = products.decoded(system.tag, set_name)
-            work = recipe.work(products.speech(system.tag, set_name), _selection(system.settings), decoded)
+            recipe.require(decoded)
+            spoken = [record for record in read_records(recipe.path(decoded)) if record["samples_truncated"]]
+            rule = {"rule": "likeness"} if spoken and spoken[0]["spoken_text"] is None else {}
+            work = recipe.work(products.speech(system.tag, set_name), _selection(system.settings) | rule, decoded)
             if recipe.needs_doing(work):
-                spoken = [record for record in read_records(recipe.path(decoded)) if record["samples_truncated"]]
                 _run(recipe, system, set_name, work, responder_of(recipe, system, set_name), spoken)
         data = products.data(set_name)
         work = recipe.work(products.speech(CODEC, set_name), None, data, products.units(set_name))

@@ -45,8 +45,13 @@ class System:
         return {self.chain: 1.0} | {name: weight for name, weight in self.settings.train.mix.items() if weight}
 
 
-def chosen_systems(names: Sequence[str], tag: str | None, layers: list[Layer], settings: Settings) -> list[System]:
-    """A name is a system of conf, a group of them, or a chain. The codec comes last, asked for or not."""
+def chosen_systems(
+    names: Sequence[str], tag: str | None, tagged: str | None, layers: list[Layer], settings: Settings
+) -> list[System]:
+    """A name is a system of conf, a group of them, or a chain. The codec comes last, asked for or not.
+
+    `tagged` is the chain of the model that already has the folder `tag`, where its ablations will look for it.
+    """
     entries = settings.systems
     members = [[own for own, entry in entries.items() if entry.group == name] or [name] for name in names]
     chosen = [name for name in dict.fromkeys(name for group in members for name in group) if name != CODEC]
@@ -56,7 +61,9 @@ def chosen_systems(names: Sequence[str], tag: str | None, layers: list[Layer], s
             raise UserError(f"{place} {name}: use letters, digits and _.+- only, and none of {', '.join(RESERVED)}")
 
     def tag_of(name: str) -> str:
-        return name if tag is None else tag if chosen == [name] else f"{tag}_{name}"
+        entry = entries.get(name, SystemSettings())
+        is_alone = chosen == [name] and not (entry.like or entry.against)
+        return name if tag is None else tag if is_alone or (name == tagged and name not in chosen) else f"{tag}_{name}"
 
     def resolve(name: str, heirs: tuple[str, ...] = ()) -> tuple[System, list[Layer]]:
         entry = entries.get(name, SystemSettings())

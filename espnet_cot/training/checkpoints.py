@@ -1,6 +1,6 @@
 """A run's checkpoint, from which it resumes, and the weights that it keeps.
 
-Both hold whole tensors, so they suit any number of ranks, and only the weights that are trained.
+Both hold whole tensors, so they suit any number of ranks, and of the weights only those that are trained.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,8 +17,8 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import remove_drafts, replacing_file
 from espnet_cot.training.batching import Place
 from espnet_cot.training.ranks import Ranks, laid_out_as, whole
+from espnet_cot.training.settings import CHECKPOINT
 
-CHECKPOINT = "checkpoint.pt"
 KEPT = "kept.safetensors"
 FORMAT = 1
 
@@ -85,14 +85,21 @@ class Checkpoints:
         progress.kept_step = progress.step
 
     def _weights(self, progress: Progress) -> dict[str, Tensor]:
-        weights = self._gathered({name: w.detach() for name, w in self.model.named_parameters() if w.requires_grad})
+        stored = self.model.state_dict().keys()  # buffers too: another machine might compute them a little otherwise
+        trained = {name: weight.detach() for name, weight in self.model.named_parameters() if weight.requires_grad}
+        weights = self._gathered(trained | {name: each for name, each in self.model.named_buffers() if name in stored})
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise not_finite("a weight", progress.step)
         return weights
 
     def _gathered(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """One at a time, and held by the first rank alone."""
-        return {name: each.cpu() for name, part in tensors.items() for each in [whole(part)] if self.ranks.own == 0}
+        return {
+            name: each.cpu().contiguous()
+            for name, part in tensors.items()
+            for each in [whole(part)]
+            if self.ranks.own == 0
+        }
 
     def _write(self, name: str, write: Callable[[Path], None]) -> None:
         if self.ranks.own == 0:

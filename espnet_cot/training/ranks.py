@@ -78,6 +78,9 @@ def spread(
     """The objective on this rank's device: with a copy of the model or, if `sharded`, a part of each block."""
     if ranks.count == 1:
         return Objective(model.to(device), losses, [])
+    for buffer in model.buffers():  # each rank has computed its own
+        dist.broadcast(first := buffer.to(device).contiguous(), src=0)
+        buffer.copy_(first)
     in_blocks = {id(weight) for block in blocks for weight in block.parameters()}
     loose = [name for name, weight in model.named_parameters() if weight.requires_grad and id(weight) not in in_blocks]
     objective = Objective(model, losses, loose)

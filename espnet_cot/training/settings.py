@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from espnet_cot.config.section import Section, optional
 
+CHECKPOINT = "checkpoint.pt"  # in a run's folder
+
 
 class LoopSettings(Section):
     max_steps: NonNegativeInt = 1000

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from espnet_cot.launch import launcher
 from espnet_cot.launch.ranks import free_port
 from tests.invented import put
 
@@ -87,7 +88,8 @@ def slurm(slurm_conf, monkeypatch):
 
 
 @pytest.fixture(params=["local", "slurm", "queue"])
-def backend(request):
+def backend(request, monkeypatch):
+    monkeypatch.setattr(launcher, "FILE_DELAY", 1)
     if request.param != "local":
         request.getfixturevalue(request.param)
     return request.param

@@ -1,4 +1,5 @@
 import functools
+import os
 import re
 import signal
 import subprocess
@@ -10,9 +11,11 @@ import pytest
 
 from espnet_cot.errors import UserError
 from espnet_cot.files.stamps import Work
+from espnet_cot.launch.job import TICKET, Job
 from espnet_cot.launch.launcher import Launcher
 from espnet_cot.launch.shards import read_records, run_shards
-from espnet_cot.launch.slurm import _minutes
+from espnet_cot.launch.slurm import Task, _minutes
+from espnet_cot.progress import show_logs
 from tests.invented import put
 from tests.launch.work import copy_items, fail_while
 
@@ -28,6 +31,7 @@ Launcher(root, sys.argv[2], 2 * (sys.argv[2] == "local")).run(root / "exp/waitin
 
 @pytest.fixture
 def root(tmp_path):
+    show_logs()
     (folder := tmp_path / "a JOB's 100% home").mkdir()
     return folder
 
@@ -73,6 +77,7 @@ def test_a_failed_shard_names_its_log_and_is_the_only_one_redone(root, backend, 
     assert len(made) == 2 and made == {path: path.stat().st_mtime_ns for path in made}
     records = read_records(work.folder)
     assert [record["item"] for record in records] == list(range(6))
+    assert "Copied [2, 3]" in log.read_text()
     assert {record["HF_HUB_OFFLINE"] for record in records} == {None if backend == "local" else "1"}
     assert records[-1]["SLURM_ARRAY_TASK_ID"] == ("2" if backend == "slurm" else None)
 
@@ -125,6 +130,24 @@ def test_a_job_that_slurm_warns_of_its_end_requeues_itself(root, slurm):
         job.send_signal(signal.SIGUSR2)
     assert stage.wait(100) == 0
     assert (root / "exp/log/waiting/1.log").read_text().count("Began on") == 2
+
+
+@pytest.mark.parametrize(
+    ("minutes", "saved", "requeued"), [(60, None, True), (10, None, False), (10, -1, False), (10, 1, True)]
+)
+def test_a_job_that_saved_nothing_in_its_whole_time_is_not_requeued(root, minutes, saved, requeued):
+    job, began, checkpoint = Job(root, 1), time.time() - 570, saved and put(root / "checkpoint", "")
+    if checkpoint:
+        os.utime(checkpoint, (began + saved,) * 2)
+    assert bool(Task([job], minutes, checkpoint, began).checkpoint()) == requeued
+    assert ("time limit" in job.failure) != requeued
+
+
+def test_a_cancelled_job_that_begins_late_leaves_the_next_run_s_record_alone(root):
+    Launcher(root).run(root / "exp/any", {1: int})
+    job = Job(root / "exp/log/any", 1)
+    assert subprocess.run(job.command, env=os.environ | {TICKET: str(root / "gone")}, check=False).returncode == 1
+    assert job.failure is None
 
 
 def test_what_slurm_refuses_is_told_in_one_line(root, slurm, monkeypatch):

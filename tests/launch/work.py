@@ -1,5 +1,6 @@
 """Calls for jobs to make. They are in a module of their own, which a job's process can import."""
 
+import logging
 import os
 import signal
 import time
@@ -12,6 +13,7 @@ from espnet_cot.launch.shards import RECORDS
 
 def copy_items(items, folder):
     seen = {name: os.environ.get(name) for name in ("SLURM_ARRAY_TASK_ID", "CUDA_VISIBLE_DEVICES", "HF_HUB_OFFLINE")}
+    logging.getLogger("espnet_cot").info("Copied %s", list(items))
     write_lines(folder / RECORDS, ({"item": item, **seen} for item in items))
 
 

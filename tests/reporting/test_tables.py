@@ -60,3 +60,11 @@ def test_users_text_stays_text():
     tex = latex([table], [])
     assert tex.count(r"\&amp; \textbackslash{}input\{j\} 5\% \$k\$ \#l m\textasciicircum{}n") == 3
     assert "\n{}[1] & 2" in tex
+
+
+def test_systems_with_unlike_selection_are_not_tested_on_it_and_the_table_says_so():
+    systems = [
+        scored(tag, [1, 0], "selected_speech_rouge1", selection=f"best of {n}") for tag, n in (("a", 10), ("b", 4))
+    ]
+    assert not Results(systems, 10).comparisons
+    assert tables(*systems)["every metric"].rows[-1] == ["selected_* is", "best of 10", "best of 4"]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -50,3 +52,12 @@ def test_the_cascade_s_voice_depends_on_its_seed_and_not_on_what_it_said_before(
     assert np.array_equal(first, again) and not np.array_equal(first, other_seed) and not len(nothing)
     heard = CtcRecogniser("facebook/wav2vec2-base-960h", "cpu").hear([resample(first, voice.sample_rate, 16_000)])
     assert heard == ["PLEASE CLOSE THE WINDOW"]
+
+
+@pytest.mark.parametrize(
+    ("heard", "chosen"),
+    [(["a b c d e f", "g", "", "h i j k"], 0), (["", "", "red", "a red train", "the red train"], 3)],
+)
+def test_with_no_text_selection_favours_neither_short_nor_empty_samples(heard, chosen):
+    as_it_is = SimpleNamespace(sample_rate=1, decode=list, hear=list)
+    assert Selector(as_it_is, lambda: as_it_is).select([heard], [None])[0].chosen == chosen

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import transformers
 
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.launch.shards import read_records
+from espnet_cot.stages.flags import Flags
 from tests.invented import babble, put
 from tests.pretrained import save_wav2vec2
 from tests.recipes import redone_by, results, run_stages
@@ -103,6 +105,7 @@ def test_the_documents_hold_the_tables_and_how_they_were_made(compared):
         "not computed",
     )
     assert all(part in text for part in (*wanted, "judge: openai/whisper-tiny", "max_steps: 60", "max_steps: 3"))
+    assert "no_stage_7 on test:\n      pretrain: null" in text and "chains: [cot_no_voice]" in text
     assert str(compared.parent) not in text
     assert r"tuned\_cascade" in (compared / "exp/results.tex").read_text()
     pairs = {(row["system"], row["against"]) for row in json.loads((compared / "exp/comparisons.json").read_text())}
@@ -179,3 +182,52 @@ def test_an_outside_file_that_may_be_misnamed_is_refused(recipe, tmp_path, capsy
     path = put(tmp_path / "replies.txt", content.format(*ids))
     assert run_stages(recipe, "--systems=theirs", f"--set=systems.theirs.texts={path}", first=9) == 1
     assert message.format(*ids) in capsys.readouterr().err
+
+
+def test_another_voice_makes_the_cascade_s_audio_again(compared, tmp_path):
+    recipe, flags = shutil.copytree(compared, tmp_path / "recipe"), ("--systems=cascade_true_transcript", *CASCADE)
+    assert "exp/cascade_true_transcript/speech/test" in redone_by(
+        recipe, *flags, "--set=cascade.voice_length=1.3", first=9, last=10
+    )
+
+
+def test_tagged_systems_keep_their_order_and_an_ablation_finds_its_tagged_base(recipe):
+    for name in ("cot", "codec"):
+        shutil.rmtree(recipe / f"exp/{name}/scores")
+    (recipe / "exp/cot").rename(recipe / "exp/big")
+    assert run_stages(recipe, "--tag=big", first=9, last=11) == 0
+    assert "exp/big_cot/model" not in redone_by(recipe, "--tag=big", "--systems=no_cleanup", last=11)
+    assert run_stages(recipe, "--tag=big", "--systems=a", "--set=systems.a.like=cot", first=9, last=11) == 0
+    pairs = {(row["system"], row["against"]) for row in json.loads((recipe / "exp/comparisons.json").read_text())}
+    assert {("big_no_cleanup", "big"), ("big", "big_a")} <= pairs
+
+
+def test_scores_of_an_older_format_are_asked_for_again_and_the_results_stay(recipe, capsys):
+    for path in recipe.glob("exp/*/scores/test/stamp.json"):
+        path.write_text(
+            json.dumps(json.loads(path.read_text()) | {"settings": {"score": {"judge": "x", "resamples": 9}}})
+        )
+    before = results(recipe)
+    for stage in (12, 13):
+        assert run_stages(recipe, first=stage, last=stage) == 1
+        assert "run stage 11 again" in capsys.readouterr().err
+    assert results(recipe) == before
+
+
+def test_the_page_does_without_audio_that_was_deleted(recipe):
+    shutil.rmtree(recipe / "exp/codec/speech")
+    assert run_stages(recipe, "--set=report.exchanges=2", first=12, last=12) == 0
+    page = (recipe / "exp/report/index.html").read_text()
+    assert "Play cot" in page and "Play codec" not in page
+
+
+def test_a_recorded_command_names_its_conf_files_and_no_path_or_call():
+    overrides = [
+        "plain_text=['/home/Jane Doe/a.txt']",
+        "split={test_calls: [Jane]}",
+        "corpus.swap_channels=[Jane]",
+        "train.seed=1",
+    ]
+    command = Flags(Path(), ["/home/Jane/c.yaml", "conf/train_opuslm.yaml"], overrides, ["cot"], []).command
+    assert "--train_config conf/train_opuslm.yaml" in command and "--set train.seed=1" in command
+    assert "Jane" not in command and "Doe" not in command

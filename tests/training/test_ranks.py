@@ -79,6 +79,11 @@ def test_a_checkpoint_resumes_on_another_number_of_ranks(runs, change, way):
     assert len(facts(runs / f"{change}_{way}")) == (2 if change == "one_then_two" else 1)
 
 
+def test_a_checkpoint_holds_the_code_vectors_and_no_frozen_weight(runs):
+    stored = torch.load(runs / "lora_with_checkpointing_fsdp/checkpoint.pt")["model"]
+    assert "codes.maps" in stored and all("lora_" in name for name in stored if name.startswith("backbone"))
+
+
 def test_a_rank_s_error_is_the_stage_s(tmp_path):
     with pytest.raises(UserError, match=r"job 1 failed: ValueError: invalid literal.*1\.log"):
         Launcher(tmp_path).run_on_ranks(tmp_path / "exp/ranks", functools.partial(int, "x"), nodes=1, ranks=2)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
-from espnet_cot.files.fingerprints import seed_from, weights_digest
+from espnet_cot.files.fingerprints import fingerprint, seed_from, weights_digest
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import RECORDS
@@ -64,6 +64,8 @@ class CascadeResponder:
         models = [chat.model, *([whisper.model] if whisper else [])]
         watch = Stopwatch(sum(map(count_parameters, models)) + self.synthesizer(device).parameters)
         recordings, records = read_recordings(data), []
+        manner = settings.cascade.model_dump(include={"voice", "voice_noise", "voice_length"})
+        voice = fingerprint(manner, weights_digest(settings.cascade.voice), settings.decode.seed)
         for batch in watch.in_batches(exchanges, settings.decode.batch_size, lambda exchange: exchange.id):
             own: list[Record] = [{"id": exchange.id, "texts": {}} for exchange in batch]
             if whisper:
@@ -79,6 +81,7 @@ class CascadeResponder:
             ):
                 record["spoken_text"] = self._add_text(record, "reply", *reply, {"transcript": transcript})
                 record["samples_truncated"] = [False] * settings.decode.samples
+                record["voice"] = voice  # so that another voice outdates stage 10, though the texts come out the same
             records += own
         write_lines(folder / RECORDS, records)
         watch.write(folder)

@@ -60,6 +60,8 @@ class SpeechLmResponder(CodecResponder):
             made_from["starting_point"] = starting_point(recipe)
         else:
             recipe.stamp(model)
+        if settings.test.voice == "default":
+            made_from["stores"] = DEFAULT_VOICE
         if self._has_own_chain:
             made_from["chain"] = recipe.chains[self.system.chain]
         Description.read(self._folder).require_tokenizer(identity_of(recipe, self.set_name), self._folder)

@@ -1,19 +1,23 @@
-"""Keeping this machine's paths out of what people share: a path says who made a thing, and where."""
+"""Keeping out of what people share this machine's paths, and the names of calls, which may be people's."""
 
 import os
 import re
 from typing import Any
 
 PLACEHOLDER = "LOCAL_PATH"
+CALL_NAMES = ("dev_calls", "test_calls", "swap_channels")  # settings
 LOCAL_PATH = re.compile(r"""(?<![\w.:/\-])(?:~\w*|\.\.?)?/[^\s'":,)\]}]+""")
 
 
-def without_paths(value: Any) -> Any:
+def shareable(value: Any) -> Any:
     """Of text, or of all the text in lists and dictionaries. A leading path goes whole, spaces and all."""
     if isinstance(value, dict):
-        return {key: without_paths(each) for key, each in value.items()}
+        return {
+            key: [f"{len(each)} calls"] if key in CALL_NAMES and each else shareable(each)
+            for key, each in value.items()
+        }
     if isinstance(value, list):
-        return [without_paths(each) for each in value]
+        return [shareable(each) for each in value]
     if not isinstance(value, str):
         return value
     head, colon, tail = value.partition(": ")
