@@ -56,6 +56,7 @@ def invent(root: Path, conf: str, sizes: dict[str, int], seconds: float) -> None
     for name, text in zip(CONFIGS.values(), ("", UNITS + conf, ""), strict=True):
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text)
+    torch.manual_seed(0)
     shape = {"encoder_hidden_size": 2, "decoder_hidden_size": 16, "downsampling_ratios": [2, 4, 5, 8]}
     transformers.DacModel(transformers.DacConfig(**shape)).save_pretrained(root / "codec")
     rng = np.random.default_rng(0)
