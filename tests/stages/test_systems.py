@@ -172,7 +172,9 @@ def test_speaker_similarity_is_to_the_prompt_that_was_used(recipe, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("{0} yes\nnobody no\n", "replies.txt:2: names no exchange; expected a line `{1} the reply`"),
+        ("nobody no\n{0} yes\n", "replies.txt:1: names no exchange; expected a line `{1} the reply`"),
+        ("{0} yes\n{1} no\n{2} a line that\nwraps", "replies.txt:4: names no exchange"),
+        ("{0}\tyes\t0.93\n", "replies.txt:1: has more than two columns"),
         ("{0} yes\n{1} no\n{0} again\n", "replies.txt:3: {0} is also at"),
         ("", "has no reply for test"),
     ],

@@ -139,17 +139,23 @@ class OutsideResponder:
 
 
 def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[str]]:
-    """Lines of an id and a text, and the places of lines that start with no id. An id may hold spaces."""
+    """Lines of an id and a text, and the places of any lines before them, such as a header. An id may hold spaces."""
+    from espnet_cot.corpora.ledger import NOT_WORDS
+
     texts, places, strays = {}, dict[str, str](), []
     for where, line in numbered_lines(path):
         gaps = [*(gap.start() for gap in re.finditer(r"\s", line[:LONGEST_ID])), len(line)]
         name = next((line[:gap] for gap in reversed(gaps) if line[:gap] in ids), None)
+        if name is None and texts:
+            raise UserError(f"{where}: names no exchange; each reply is one line, which starts with its id")
         if name is None:
             strays.append(where)
+        elif "\t" in line[len(name) :].strip():
+            raise UserError(f"{where}: has more than two columns; keep the id and the reply")
         elif places.setdefault(name, where) != where:
             raise UserError(f"{where}: {name} is also at {places[name]}")
         else:
-            texts[name] = " ".join(line[len(name) :].split())
+            texts[name] = " ".join(NOT_WORDS.sub(" ", line[len(name) :]).split())
     return texts, strays
 
 
