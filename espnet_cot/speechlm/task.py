@@ -22,7 +22,7 @@ class ChainTask:
         backbone, sampled = bundle.model.backbone, bundle.model.sampled_streams
         self.blocks: Sequence[nn.Module] = list(backbone.base_model.layers)
         if settings.checkpoint_activations:
-            backbone.gradient_checkpointing_enable({"use_reentrant": False})
+            backbone.activation_checkpointing_enable()
             backbone.disable_input_require_grads()  # the speech embedding sees to that
         self._collate_train = Collator(self._renderer, sampled, settings.loss, settings.noise)
         # Dev loss is the links' own: no noise, and no guide.

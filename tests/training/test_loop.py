@@ -6,6 +6,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from espnet_cot.errors import UserError
 from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
+from espnet_cot.training.batching import Share
 from espnet_cot.training.checkpoints import CHECKPOINT, KEPT, load_kept_weights
 from espnet_cot.training.loop import train
 from espnet_cot.training.optimizers import Muon
@@ -107,6 +108,15 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, file):
     resumed, _, batches = run(tmp_path / "full", keep="last")
     assert batches == 14 - 6
     torch.testing.assert_close(resumed, weights, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("checkpointing", "passes"), [(False, 1), (True, 2)])
+def test_activation_checkpointing_computes_each_layer_again(checkpointing, passes):
+    bundle, examples, calls = make_bundle(), make_examples(2), []
+    task = make_task(bundle, PhaseSettings(checkpoint_activations=checkpointing), examples, examples)
+    task.blocks[0].self_attn.register_forward_hook(lambda *_: calls.append(1))
+    task.losses(bundle.model.train(), next(task.dev_batches(Share())))["tts"].loss.backward()
+    assert len(calls) == passes
 
 
 def test_muon_agrees_with_torch_s():
