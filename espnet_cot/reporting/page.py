@@ -3,7 +3,6 @@
 import base64
 import glob
 import io
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -93,7 +92,7 @@ class Page:
         reply = record["heard"].get("speech", texts.get("reply"))
         pair = (exchange.turn.text, texts["transcript"] or "") if reply is None else (exchange.reply.text, reply)
         wrong, words = self._metrics.word_errors(*pair)
-        return math.ceil(100 * wrong / max(words, 1))
+        return round(100 * wrong / max(words, 1))
 
     def _output(self, exchange: Exchange, record: Record) -> Record:
         texts, spoken = record["texts"], record["spoken_text"] or exchange.reply.text

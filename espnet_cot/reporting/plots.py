@@ -30,6 +30,10 @@ def training_curves(histories: Mapping[str, Record]) -> bytes | None:
                 axes.plot(*zip(*train, strict=True), color=f"C{number}", alpha=0.3, linewidth=1)
                 [handles[tag]] = axes.plot(*zip(*dev, strict=True), "o-", color=f"C{number}", markersize=3)
         axes.set(title=link.removesuffix("/loss"), xlabel="step", yscale="log")
+        # The usual labels of a log axis are formulas. Within one decade, the minor ticks must carry them.
+        low, high = axes.get_ylim()
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
     figure.axes[0].set_ylabel("loss")
     figure.legend(handles.values(), handles.keys(), loc="outside right center", frameon=False)
     return _svg(figure)

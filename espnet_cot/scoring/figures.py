@@ -90,6 +90,8 @@ class Figures:
             self._try(f"{part}_{name}", self._means(name, clips))
         for name in ("speaker", "emotion"):
             self._try(f"{part}_{name}_similarity", self._similarities(name, clips))
+        if reason := self.not_computed.get(f"{part}_emotion_similarity"):
+            self.not_computed[f"{part}_emotion_rank"] = reason
 
     def _add_errors(self, part: str, references: list[str], texts: list[str]) -> None:
         self.ratios[f"{part}_wer"] = list(map(self._metrics.word_errors, references, texts))
