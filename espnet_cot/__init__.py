@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING
 from espnet_cot.errors import UserError
 
 if TYPE_CHECKING:
-    from espnet_cot.api import DialogueModel
+    from espnet_cot.api.dialogue import DialogueModel
+    from espnet_cot.api.joint import JointModel
 
 __all__ = ["UserError", "load"]
 
 
-def load(model: str | Path, *, ngpu: int = 0, settings: Iterable[str] = ()) -> "DialogueModel":
+def load(model: str | Path, *, ngpu: int = 0, settings: Iterable[str] = ()) -> "DialogueModel | JointModel":
     """Load a model folder or a Hugging Face name. `settings` are `key=value`, as in `decode.samples=1`."""
-    from espnet_cot.api import DialogueModel  # torch loads here, and not on `import espnet_cot`
+    from espnet_cot.model_folder import is_joint, locate_model
 
-    return DialogueModel(model, ngpu, settings)
+    # torch loads here, and not on `import espnet_cot`.
+    if is_joint(folder := locate_model(model)):
+        from espnet_cot.api.joint import JointModel
+
+        return JointModel(model, folder, ngpu, settings)
+    from espnet_cot.api.dialogue import DialogueModel
+
+    return DialogueModel(model, folder, ngpu, settings)

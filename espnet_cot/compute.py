@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 
 from espnet_cot.errors import UserError
 
@@ -23,8 +24,16 @@ def mixed_precision(device: str, precision: str) -> torch.autocast:
     if device == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("amx_bf16"))
+        native = any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
     return torch.autocast(device, torch.bfloat16, enabled=native if precision == "auto" else precision == "bfloat16")
+
+
+def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **options: Any) -> torch.Tensor:
+    """Fused attention. On a CPU it stays in float32, for its backward pass is five times as slow in bfloat16."""
+    if not query.is_cpu:
+        return scaled_dot_product_attention(query, key, value, **options)
+    with torch.autocast("cpu", enabled=False):
+        return scaled_dot_product_attention(query.float(), key.float(), value.float(), **options).to(value.dtype)
 
 
 def count_parameters(model: torch.nn.Module) -> int:

@@ -12,7 +12,8 @@ import espnet_cot
 from espnet_cot.errors import UserError
 
 if TYPE_CHECKING:
-    from espnet_cot.api import DialogueModel
+    from espnet_cot.api.dialogue import DialogueModel
+    from espnet_cot.api.joint import JointModel
     from espnet_cot.data.clips import Clip
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def _add(commands: Any, name: str, run: Callable[[Namespace], int], summary: str
     return parser
 
 
-def _load(options: Namespace) -> "DialogueModel":
+def _load(options: Namespace) -> "DialogueModel | JointModel":
     return espnet_cot.load(options.model, ngpu=options.ngpu, settings=options.set)
 
 
@@ -83,7 +84,7 @@ def _speak(options: Namespace) -> int:
 
 
 def _print_answers(
-    model: "DialogueModel",
+    model: "DialogueModel | JointModel",
     inputs: list[str],
     answer: Callable[[list["Clip"]], list[dict[str, Any]]],
     *,

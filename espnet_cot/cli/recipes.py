@@ -17,7 +17,7 @@ from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.records import read_json
-from espnet_cot.stages.flags import CONFIGS, Flags
+from espnet_cot.stages.flags import CONFIGS, DEFAULT_SYSTEMS, Flags
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,13 @@ STAGES = (
     *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
     *("decode", "synthesize", "score", "report", "pack", "summary"),
 )
+# Those of the joint template, which are in espnet_cot.stages.joint, but for the two that prepare a corpus.
+JOINT_STAGES = (
+    *("joint.check", "prepare", "format_audio"),
+    *(f"joint.{name}" for name in ("split", "alphabet", "log_mel", "index", "aligners", "train", "passes")),
+    *(f"joint.{name}" for name in ("decode", "score", "report", "pack", "summary")),
+)
+TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES}
 
 
 def add_commands(commands: Any) -> None:
@@ -43,13 +50,14 @@ def add_commands(commands: Any) -> None:
     prepare.set_defaults(run=_prepare)
 
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
-    stage.add_argument("name", choices=STAGES)
+    stage.add_argument("name")
+    stage.add_argument("--template", choices=TEMPLATES, default="cot1")
     stage.add_argument("--recipe_dir", type=Path, default=Path())
     for flag, default in CONFIGS.items():
         stage.add_argument(f"--{flag}", default=default)
     for flag, count in {"stage": 1, "nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
         stage.add_argument(f"--{flag}", type=int, default=count)
-    stage.add_argument("--systems", type=_names, default=["cot"])
+    stage.add_argument("--systems", type=_names)
     stage.add_argument("--test_sets", type=_names, default=[])
     stage.add_argument("--tag")
     stage.add_argument("--cmd_backend", default="local")
@@ -66,7 +74,7 @@ def _names(text: str) -> list[str]:
 
 
 def _init(options: Namespace) -> None:
-    from espnet_cot.stages.recipe import OUTPUT_FOLDERS
+    from espnet_cot.stages.workshop import OUTPUT_FOLDERS
 
     recipes = sorted(path.parent.relative_to(BUNDLED / "egs").as_posix() for path in BUNDLED.glob("egs/*/*/run.sh"))
     name, folder = options.recipe.removeprefix("egs/").strip("/"), options.folder
@@ -78,8 +86,12 @@ def _init(options: Namespace) -> None:
     # copyfile, because an installed package may be read-only.
     copying: dict[str, Any] = {"copy_function": shutil.copyfile, "dirs_exist_ok": True}
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*OUTPUT_FOLDERS, "RESULTS.md"), **copying)
-    shutil.copytree(template, folder, **copying)
-    shutil.copytree(BUNDLED / "conf/chains", folder / "conf/chains", **copying)
+    [script] = template.glob("*.sh")
+    for file in (script, template.parent / "options.sh"):
+        shutil.copyfile(file, folder / file.name)
+    if template.name == "cot1":
+        shutil.copytree(BUNDLED / "conf/chains", folder / "conf/chains", **copying)
+    _replace_line(folder / script.name, "shared", '$(dirname "$0")')
     _replace_line(folder / "run.sh", "template", '"$recipe"')
     _replace_line(folder / "path.sh", "default_env", shlex.quote(sys.prefix))
     (folder / "run.sh").chmod(0o755)
@@ -112,11 +124,18 @@ def _prepare(options: Namespace) -> None:
 def _stage(options: Namespace) -> None:
     from filelock import FileLock, Timeout
 
+    from espnet_cot.stages.joint.recipe import JointRecipe
     from espnet_cot.stages.recipe import Recipe
 
+    modules = {module.removeprefix("joint."): module for module in TEMPLATES[options.template]}
+    if options.name not in modules:
+        raise UserError(f"no stage {options.name}; there are {', '.join(modules)}")
+    if options.systems is None:
+        options.systems = [DEFAULT_SYSTEMS[options.template]]
     plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
     configs = [getattr(options, flag) for flag in CONFIGS]
-    recipe = Recipe(Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain}))
+    flags = Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain})
+    recipe = Recipe(flags) if options.template == "cot1" else JointRecipe(flags)
     (recipe.root / "exp").mkdir(exist_ok=True)
     lock = FileLock(recipe.root / "exp/.lock", timeout=0)
     try:
@@ -124,7 +143,7 @@ def _stage(options: Namespace) -> None:
     except Timeout:
         raise UserError(f"{recipe.root}: another run is at work here; wait for it, or use another copy") from None
     try:
-        importlib.import_module(f"espnet_cot.stages.{options.name}").run(recipe)
+        importlib.import_module(f"espnet_cot.stages.{modules[options.name]}").run(recipe)
     finally:
         lock.release()
 

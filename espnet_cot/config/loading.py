@@ -40,16 +40,15 @@ def find(name: str | Path, folders: Sequence[Path]) -> Path:
 
 
 def file_layers(path: Path, folders: Sequence[Path], extending: tuple[Path, ...] = ()) -> list[Layer]:
-    """A file's settings, after those of the file that its `extends` names."""
+    """A file's settings, after those of the file or files that its `extends` names."""
     if path.resolve() in extending:
         raise UserError(f"{path}: extends itself")
     values = _parse(path.read_bytes(), str(path)) or {}
     if not isinstance(values, dict):
         raise UserError(f"{path}: expected `key: value` lines")
-    parent = values.pop("extends", None)
-    if parent is None:
-        return [Layer(str(path), values)]
-    inherited = file_layers(find(str(parent), [path.parent, *folders]), folders, (*extending, path.resolve()))
+    named = values.pop("extends", None) or []
+    parents = (find(str(name), [path.parent, *folders]) for name in (named if isinstance(named, list) else [named]))
+    inherited = (layer for parent in parents for layer in file_layers(parent, folders, (*extending, path.resolve())))
     return [*inherited, Layer(str(path), values)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from espnet_cot.corpora.labelling import Labeller
 from espnet_cot.corpora.ledger import Ledger
+from espnet_cot.corpora.readers.an4 import read_an4
 from espnet_cot.corpora.readers.calls import read_calls
 from espnet_cot.corpora.readers.eval2000 import read_eval2000
 from espnet_cot.corpora.readers.fisher import read_fisher
@@ -25,6 +26,7 @@ def read_corpus(source: Path, settings: CorpusSettings, transcripts: Path, prefi
         "fisher": read_fisher,
         "eval2000": read_eval2000,
         "harper_valley": read_harper_valley,
+        "an4": read_an4,
         "calls": functools.partial(read_calls, labeller=Labeller(settings, transcripts, ngpu)),
         "table": read_table,
         "kaldi": read_kaldi,

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from espnet_cot.config.section import Section, optional
 
-KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "calls", "table", "kaldi", "lhotse", "mini")
+KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "an4", "calls", "table", "kaldi", "lhotse", "mini")
 
 
 def lhotse_recipes() -> list[str]:

@@ -36,7 +36,7 @@ def read_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = Fals
     if own_rate < LOWEST_RATE:
         raise UserError(f"{name}: a rate of {own_rate} Hz is too low for speech")
     if len(samples) > max_seconds * own_rate and not cut:
-        raise UserError(f"{name}: longer than {max_seconds:g} s, the limit for one turn; cut it shorter")
+        raise UserError(f"{name}: longer than {max_seconds:g} s, the limit for one input; cut it shorter")
     if not np.isfinite(samples).all():
         raise UserError(f"{name}: holds samples that are not finite numbers")
     return Clip(name, resample(_mixed_down(samples[: int(max_seconds * own_rate)]), own_rate, rate))

@@ -17,8 +17,8 @@ from espnet_cot.data.manifests import Exchange
 from espnet_cot.files.fingerprints import content_digest
 from espnet_cot.files.records import Record
 from espnet_cot.reporting import plots
+from espnet_cot.reporting.layout import Layout
 from espnet_cot.reporting.results import Results, SetResults
-from espnet_cot.reporting.tables import LEGEND, tables_of
 from espnet_cot.scoring.metrics import TextMetrics
 
 RATE = 24_000
@@ -31,8 +31,8 @@ class Originals:
 
 
 class Page:
-    def __init__(self, root: Path, metrics: TextMetrics, listed: int) -> None:
-        self._root, self._metrics, self._listed = root, metrics, listed
+    def __init__(self, root: Path, layout: Layout, metrics: TextMetrics, listed: int) -> None:
+        self._root, self._layout, self._metrics, self._listed = root, layout, metrics, listed
         self._audio: dict[str, str] = {}  # by content, so that a clip that systems share is stored once
 
     def render(
@@ -41,12 +41,14 @@ class Page:
         originals: Mapping[str, Originals],
         histories: Mapping[str, Record],
         method: dict[str, str],
+        figures: Mapping[str, bytes | None],
     ) -> str:
+        """`figures` are further plots, by title."""
         sets = [
             {
                 "name": each.name,
                 "size": each.size,
-                "tables": tables_of(each),
+                "tables": self._layout.tables_of(each),
                 "corruption": _base64(plots.corruption(each)),
                 "systems": [system.about for system in each.systems.values()],
                 "exchanges": self._exchanges(each, originals[each.name]) if each.name in originals else [],
@@ -56,7 +58,9 @@ class Page:
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
         curves = _base64(plots.training_curves(histories))
-        return template.render(legend=LEGEND, sets=sets, curves=curves, method=method, audio=self._audio)
+        drawn = {title: _base64(svg) for title, svg in figures.items() if svg}
+        parts = {"sets": sets, "curves": curves, "figures": drawn, "method": method, "audio": self._audio}
+        return template.render(legend=self._layout.legend, replies=self._layout.has_replies, **parts)
 
     def _exchanges(self, results: SetResults, originals: Originals) -> list[Record]:
         """Spread evenly from the first system's worst exchange to its best, so that the list flatters no one."""
@@ -79,7 +83,7 @@ class Page:
                 {
                     "exchange": exchange,
                     "place": index,
-                    "audio": {side: self._embed(clips[side]) for side in ("turn", "reply") if clips},
+                    "audio": {side: self._embed(clips[side]) for side in ("turn", "reply") if side in clips},
                     "errors": [own[index] for own in errors],
                     "outputs": outputs,
                 }

@@ -1,8 +1,10 @@
-"""Training curves and the corruption plot, as SVG."""
+"""The plots of a report, as SVG."""
 
 import io
+import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -22,8 +24,11 @@ def training_curves(histories: Mapping[str, Record]) -> bytes | None:
     links = list(dict.fromkeys(name for name in names if name.endswith("/loss")))
     if not links:
         return None
-    figure, handles = Figure(figsize=(3.2 * len(links) + 1.5, 3), layout="constrained"), {}
-    for axes, link in zip(figure.subplots(1, len(links), squeeze=False)[0], links, strict=True):
+    columns = min(len(links), 4)
+    rows = -(-len(links) // columns)
+    figure, handles = Figure(figsize=(3.2 * columns + 1.5, 3 * rows), layout="constrained"), {}
+    for place, link in enumerate(links, 1):
+        axes = figure.add_subplot(rows, columns, place)
         for number, (tag, history) in enumerate(histories.items()):
             train, dev = ([(p["step"], p[link]) for p in history.get(s, ()) if link in p] for s in ("train", "dev"))
             if dev:
@@ -58,6 +63,41 @@ def corruption(results: SetResults) -> bytes | None:
         axes.fill_between(errors, lows, highs, alpha=0.15)
     axes.set(xlabel="WER of the transcript handed in (%)", ylabel="speech_rouge1 (%)")
     axes.legend(handles, lines.keys(), frameon=False)
+    return _svg(figure)
+
+
+@rc_context(STYLE)  # type: ignore[arg-type]
+def passes(curves: Mapping[str, Record]) -> bytes | None:
+    """Each system's dev WER after each pass, for `stt` and for `tts`. A ring marks the chosen one."""
+    if not any(own.get(task) for own in curves.values() for task in ("stt", "tts")):
+        return None
+    figure, handles = Figure(figsize=(9, 3.2), layout="constrained"), {}
+    titles = {"stt": "transcripts", "tts": "speech, as the dev judge hears it"}
+    for axes, (task, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for number, (tag, own) in enumerate(curves.items()):
+            if values := own.get(task):
+                [handles[tag]] = axes.plot(range(1, len(values) + 1), values, "o-", color=f"C{number}", markersize=4)
+                axes.plot(values.index(min(values)) + 1, min(values), "o", color=f"C{number}", ms=11, mfc="none")
+        axes.set(title=title, xlabel="passes", ylabel="dev WER (%)", ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.xaxis.get_major_locator().set_params(integer=True)
+    figure.legend(handles.values(), handles.keys(), loc="outside right center", frameon=False)
+    return _svg(figure)
+
+
+@rc_context(STYLE)  # type: ignore[arg-type]
+def spectrograms(rows: Sequence[tuple[str, Mapping[str, Any]]], frame_rate: float) -> bytes | None:
+    """For each text, log-mel [frames, bins] by its source, all on the scale of the first."""
+    if not rows:
+        return None
+    figure = Figure(figsize=(4.2 * len(rows[0][1]), 1.9 * len(rows)), layout="constrained")
+    for panels, (text, mels) in zip(figure.subplots(len(rows), len(rows[0][1]), squeeze=False), rows, strict=True):
+        top = next(iter(mels.values())).max()
+        for axes, (source, mel) in zip(panels, mels.items(), strict=True):
+            extent = 0, len(mel) / frame_rate, 0, mel.shape[1]
+            axes.imshow(mel.T, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=top - 3.5, vmax=top)
+            axes.set_title(f"{source}: {textwrap.shorten(text, 40)}", fontsize=9, loc="left")
+    figure.supxlabel("seconds", fontsize=10)
+    figure.supylabel("mel bin", fontsize=10)
     return _svg(figure)
 
 

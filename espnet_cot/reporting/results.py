@@ -2,8 +2,8 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,8 @@ class About:
     judge_selects: bool = False
     name: str = ""  # in conf
     selection: str = ""  # among how many samples, and by which model
+    rivals: Sequence[str] = ()  # further systems that it is tested against
+    passes: Mapping[str, int] = field(default_factory=dict)  # of a joint model, for `stt` and `tts`
 
     @property
     def label(self) -> str:
@@ -70,7 +72,9 @@ class SetResults:
     @cached_property
     def comparisons(self) -> dict[tuple[str, str, str], Record]:
         """By the two systems and the metric: each two of the main group, and each ablation with its base."""
-        ablations = ((tag, each.about.against) for tag, each in self.systems.items())
+        ablations = (
+            (tag, other) for tag, each in self.systems.items() for other in (each.about.against, *each.about.rivals)
+        )
         pairs = [
             *itertools.combinations(self.group(MAIN_GROUP), 2),
             *((a, b) for a, b in ablations if b in self.systems),

@@ -14,6 +14,10 @@ HEADLINES = (
     *("speech_wer", "speech_rouge1", "selected_speech_wer", "selected_speech_rouge1"),
 )
 TESTED = ("speech_rouge1", "selected_speech_rouge1", "speech_wer", "text_rouge1", "asr_wer")
+TEST_NOTE = (
+    "A system is called better where the interval of the difference leaves out zero and p is below 0.05. p is "
+    "two-sided, from swapping the two systems within conversations, and is not corrected for the number of tests."
+)
 LEGEND = [
     "Rates, ROUGE, METEOR and distinct-n are in percent, and parameters in millions, less the speech tokenizer's. "
     "Brackets hold 95% intervals from resampling conversations.",
@@ -46,17 +50,23 @@ def headlines(results: SetResults) -> Table:
 
 def every_metric(results: SetResults) -> Table:
     tags = results.group(MAIN_GROUP)
+    metrics, notes = metrics_of(results, tags)
+    table = _by_metric(results, f"{results.name}: every metric", metrics)
+    table.notes.extend(notes)
+    return table
+
+
+def metrics_of(results: SetResults, tags: list[str]) -> tuple[list[str], list[str]]:
+    """All that apply to these systems, and notes on those that were not computed."""
     reasons = {metric: why for tag in tags for metric, why in results.systems[tag].not_computed.items()}
     metrics = sorted({*reasons, *(metric for tag, metric in results.rows if tag in tags)}, key=table_order)
-    table = _by_metric(results, f"{results.name}: every metric", metrics)
-    for reason in dict.fromkeys(reasons.values()):
-        table.notes.append(f"Not computed: {', '.join(m for m in metrics if reasons.get(m) == reason)}. {reason}.")
-    return table
+    lacking = {why: ", ".join(metric for metric in metrics if reasons.get(metric) == why) for why in reasons.values()}
+    return metrics, [f"Not computed: {names}. {why}." for why, names in lacking.items()]
 
 
 def _by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
     tags = results.group(MAIN_GROUP)
-    rows = [[metric, *(_cell(results, tag, metric) for tag in tags)] for metric in metrics]
+    rows = [[metric, *(cell(results, tag, metric) for tag in tags)] for metric in metrics]
     table = Table(title, ["metric", *(_label(results, tag) for tag in tags)], [row for row in rows if any(row[1:])])
     selections = {tag: own for tag in tags if (own := results.systems[tag].about.selection)}
     if len({*selections.values()}) > 1:
@@ -67,16 +77,12 @@ def _by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
 def _paired(results: SetResults) -> Table:
     first, *others = [tag for tag in results.group(MAIN_GROUP) if tag != CODEC] or [""]
     rows = [
-        [metric, f"{_label(results, first)} - {_label(results, other)}", *_test(results, first, other, metric)]
+        [metric, f"{_label(results, first)} - {_label(results, other)}", *paired_test(results, first, other, metric)]
         for metric in TESTED
         for other in others
         if (first, other, metric) in results.comparisons
     ]
-    note = (
-        "A system is called better where the interval of the difference leaves out zero and p is below 0.05. p is "
-        "two-sided, from swapping the two systems within conversations, and is not corrected for the number of tests."
-    )
-    return Table(f"{results.name}: paired tests", ["metric", "systems", "difference", "p", "better"], rows, [note])
+    return Table(f"{results.name}: paired tests", ["metric", "systems", "difference", "p", "better"], rows, [TEST_NOTE])
 
 
 def _ablations(results: SetResults, group: str) -> Table:
@@ -92,12 +98,12 @@ def _ablations(results: SetResults, group: str) -> Table:
     for tag in tags:
         pair = tag, results.systems[tag].about.against or ""
         tested = next((metric for metric in TESTED if (*pair, metric) in results.comparisons), None)
-        test = [tested, *_test(results, *pair, tested)[:2]] if tested else [""] * 3
-        rows.append([_label(results, tag), *(_cell(results, tag, metric) for metric in metrics), *test])
+        test = [tested, *paired_test(results, *pair, tested)[:2]] if tested else [""] * 3
+        rows.append([_label(results, tag), *(cell(results, tag, metric) for metric in metrics), *test])
     return Table(f"{results.name}: {group}", ["system", *metrics, "tested on", "change", "p"], rows)
 
 
-def _test(results: SetResults, first: str, second: str, metric: str) -> list[str]:
+def paired_test(results: SetResults, first: str, second: str, metric: str) -> list[str]:
     row = results.comparisons[first, second, metric]
     if row["p"] is None:
         return [_figure(row, "+"), "", "one conversation cannot tell"]
@@ -110,7 +116,7 @@ def _label(results: SetResults, tag: str) -> str:
     return results.systems[tag].about.label
 
 
-def _cell(results: SetResults, tag: str, metric: str) -> str:
+def cell(results: SetResults, tag: str, metric: str) -> str:
     if row := results.rows.get((tag, metric)):
         return _figure(row)
     return NOT_COMPUTED if metric in results.systems[tag].not_computed else ""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Output:
     """One system's work on one exchange. What the system does not make is left out."""
 
-    truths: Mapping[str, str]  # by field; always `transcript` and `reply`
+    truths: Mapping[str, str]  # by field; `reply` is left out where speech only reads a given text
     texts: Mapping[str, str] = field(default_factory=dict)  # cleaned, by field
     given_transcript: str | None = None
     spoken_text: str | None = None
@@ -40,22 +40,37 @@ class Unavailable(Exception):
         self.measure = measure
 
 
-def measure_together(outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
-    """Ask each model once for all that `Figures` will want of it, where it would be loaded for every system."""
+def measure_clips(outputs: Sequence[Output], measure: Measurer, names: Sequence[str] = ("speaker",)) -> list[str]:
+    """Ask each model once for all that `Figures` will want of it, where it would be loaded for every system.
+
+    Gives what the judge heard.
+    """
     clips = [clip for each in outputs for clip in each.audio.values()]
-    texts = [text for each in outputs for name, text in each.texts.items() if name != "transcript"]
-    texts += measure("judge", clips)
-    wanted: dict[str, list[Path] | list[str]] = {"perplexity": [metrics.normalise(text).strip() for text in texts]}
-    for name in ("dnsmos", "utmos", "speaker", "emotion"):
-        wanted[name] = [*clips, *(each.references[name] for each in outputs if name in each.references)]
-    for name, items in wanted.items():
+    heard = measure("judge", clips)
+    for name in ("dnsmos", "utmos", *names):
         with contextlib.suppress(Unavailable):
-            measure(name, items)
+            measure(name, [*clips, *(each.references[name] for each in outputs if name in each.references)])
+    return heard
+
+
+def measure_replies(outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
+    """As `measure_clips`, with the models that only replies need."""
+    texts = [text for each in outputs for name, text in each.texts.items() if name != "transcript"]
+    texts += measure_clips(outputs, measure, ("speaker", "emotion"))
+    with contextlib.suppress(Unavailable):
+        measure("perplexity", [metrics.normalise(text).strip() for text in texts])
 
 
 class Figures:
-    def __init__(self, outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
+    def __init__(
+        self,
+        outputs: Sequence[Output],
+        metrics: "TextMetrics",
+        measure: Measurer,
+        of_transcripts: "TextMetrics | None" = None,
+    ) -> None:
         self._outputs, self._metrics, self._measure = outputs, metrics, measure
+        self._of_transcripts = of_transcripts or metrics
         self.ratios: dict[str, list[Ratio]] = {}
         self.not_computed: dict[str, str] = {}  # with the reason
         self.unavailable: set[str] = set()  # measures
@@ -80,22 +95,24 @@ class Figures:
 
     def _add_speech(self, part: str) -> None:
         outputs = self._outputs
-        clips, replies = [each.audio[part] for each in outputs], [each.truths["reply"] for each in outputs]
+        clips, is_reply = [each.audio[part] for each in outputs], "reply" in outputs[0].truths
         heard = self.heard[part] = self._measure("judge", clips)
         if outputs[0].spoken_text is not None:
             # With no text to speak, a system would have no word to get wrong.
-            self._add_errors(part, [each.spoken_text or each.truths["reply"] for each in outputs], heard)
-        self._add_content(part, replies, heard)
+            self._add_errors(part, [each.spoken_text or each.truths.get("reply", "") for each in outputs], heard)
+        if is_reply:
+            self._add_content(part, [each.truths["reply"] for each in outputs], heard)
         for name in ("dnsmos", "utmos"):
             self._try(f"{part}_{name}", self._means(name, clips))
-        for name in ("speaker", "emotion"):
+        for name in ("speaker", "emotion") if is_reply else ("speaker",):
             self._try(f"{part}_{name}_similarity", self._similarities(name, clips))
         if reason := self.not_computed.get(f"{part}_emotion_similarity"):
             self.not_computed[f"{part}_emotion_rank"] = reason
 
     def _add_errors(self, part: str, references: list[str], texts: list[str]) -> None:
-        self.ratios[f"{part}_wer"] = list(map(self._metrics.word_errors, references, texts))
-        self.ratios[f"{part}_cer"] = list(map(self._metrics.character_errors, references, texts))
+        metrics = self._of_transcripts if part == "asr" else self._metrics
+        self.ratios[f"{part}_wer"] = list(map(metrics.word_errors, references, texts))
+        self.ratios[f"{part}_cer"] = list(map(metrics.character_errors, references, texts))
 
     def _add_content(self, part: str, references: list[str], texts: list[str]) -> None:
         scores = list(map(self._metrics.rouge, references, texts))

@@ -24,7 +24,7 @@ KINDS = {
     "emotion_rank": Kind("plain", higher_is_better=False, digits=2),
     "share": Kind(higher_is_better=False),
     "parameters": Kind("plain", higher_is_better=False),
-    "real_time_factor": Kind("plain", higher_is_better=False, digits=2),
+    "real_time_factor": Kind("plain", higher_is_better=False, digits=3),
 }
 PARTS = ("given_transcript", "asr", "text", "speech", "selected_speech")
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from espnet_cot.errors import UserError
 from espnet_cot.pretrained import fetch_model
-from espnet_cot.scoring.settings import ScoreSettings
+from espnet_cot.scoring.settings import JudgeSettings
 
+JUDGES = ("judge", "dev_judge")
 RATE = 16_000  # of the clips that every measure takes
 
 
@@ -32,7 +33,7 @@ class Measure:
         from espnet_cot.scoring import embeddings, mos, perplexity
 
         loaders: dict[str, Callable[[Any, str], Any]] = {
-            "judge": lambda model, device: load_whisper(model, self.library, device).hear,
+            **dict.fromkeys(JUDGES, lambda model, device: load_whisper(model, self.library, device).hear),
             "perplexity": perplexity.TextLikelihood,
             "dnsmos": mos.DnsMos,
             "utmos": mos.Utmos,
@@ -42,13 +43,15 @@ class Measure:
         return loaders[self.name](self.model, device)
 
 
-def measures_of(settings: ScoreSettings) -> dict[str, Measure]:
+def measures_of(settings: JudgeSettings) -> dict[str, Measure]:
     measures = (
         Measure("judge", settings.judge, settings.judge_library),
-        Measure("perplexity", settings.perplexity),
         Measure("dnsmos", "speechmos", "onnxruntime"),
         Measure("utmos", settings.utmos, "torch.hub"),
-        Measure("speaker", settings.speaker),
-        Measure("emotion", settings.emotion),
+        *(
+            Measure(name, model)
+            for name, model in settings
+            if name in ("dev_judge", "perplexity", "speaker", "emotion")
+        ),
     )
     return {measure.name: measure for measure in measures}

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import jiwer
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
@@ -13,10 +13,12 @@ ROUGE_KINDS = ("rouge1", "rouge2", "rougeL")
 
 
 class TextMetrics:
-    """Both sides of every comparison pass through Whisper's English normaliser."""
+    """Both sides of every comparison pass through one normaliser: by default, Whisper's for English."""
 
-    def __init__(self, spellings: Mapping[str, str] | None = None) -> None:
-        self.normalise = functools.lru_cache(maxsize=1 << 16)(EnglishTextNormalizer(spellings or {}))
+    def __init__(
+        self, spellings: Mapping[str, str] | None = None, normalise: Callable[[str], str] | None = None
+    ) -> None:
+        self.normalise = functools.lru_cache(maxsize=1 << 16)(normalise or EnglishTextNormalizer(spellings or {}))
 
     def word_errors(self, reference: str, hypothesis: str) -> Ratio:
         """A reference of fillers alone has no words, and all that is heard in it counts as inserted."""

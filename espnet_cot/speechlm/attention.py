@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from espnet_cot.compute import attend
+
 IMPLEMENTATION = "espnet_cot"
 
 
@@ -44,7 +46,7 @@ class Packed:
             mask = (
                 _visible(torch.arange(rows, device=q.device)[None], rows, window) if window and rows > window else None
             )
-            output = scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None, scale=scale, enable_gqa=True)
+            output = attend(q, k, v, attn_mask=mask, is_causal=mask is None, scale=scale, enable_gqa=True)
             outputs.append(output.transpose(1, 2))
         return torch.cat(outputs, dim=1).transpose(1, 2)
 

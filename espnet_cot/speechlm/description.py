@@ -8,16 +8,14 @@ from espnet_cot.config.loading import Layer, build
 from espnet_cot.config.section import Section
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.pretrained import fetch_file, fetch_folder, found_from
+from espnet_cot.model_folder import DESCRIPTION, is_joint
+from espnet_cot.pretrained import found_from
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.settings import HeadSettings
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.units.settings import TokenizerIdentity
 
-DESCRIPTION = "model.json"
 TEXT_TOKENIZER = "text"
-WEIGHTS = "model.safetensors"
-VOICE = "voice.safetensors"
 FORMAT = 1
 
 
@@ -41,6 +39,8 @@ class Description(Section):
 
     @classmethod
     def read(cls, folder: Path) -> "Description":
+        if is_joint(folder):
+            raise UserError(f"{folder}: is a joint STT and TTS model, and a dialogue model is needed here")
         values = read_versioned(folder / DESCRIPTION, FORMAT)
         return build(cls, [Layer(str(folder / DESCRIPTION), values)]).renamed(lambda name, _: found_from(folder, name))
 
@@ -56,14 +56,3 @@ class Description(Section):
                 f"{folder}: wrong speech tokenizer: the model was trained on {self.speech_tokenizer}, but the units "
                 f"are from {found}; set `units` to match the model, or train again from stage 6"
             )
-
-
-def locate_model(name: str | Path) -> Path:
-    """A model folder, or a Hugging Face name."""
-    folder = Path(name).expanduser()
-    if not folder.exists() and not folder.is_absolute() and len(folder.parts) == 2:
-        fetch_file(str(name), DESCRIPTION)  # before any weights, in case this is some other kind of model
-        folder = fetch_folder(str(name))
-    if not (folder / DESCRIPTION).is_file():
-        raise UserError(f"{name}: not a model folder, for it has no {DESCRIPTION}; a recipe writes exp/<tag>/model")
-    return folder

@@ -6,16 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from safetensors import SafetensorError
 from safetensors import numpy as numpy_tensors
 from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
-from espnet_cot.errors import UserError
+from espnet_cot.model_folder import VOICE, WEIGHTS, reading_weights
 from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.decoder import Decoder
-from espnet_cot.speechlm.description import TEXT_TOKENIZER, VOICE, WEIGHTS, Description
+from espnet_cot.speechlm.description import TEXT_TOKENIZER, Description
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
@@ -99,11 +98,7 @@ class Bundle:
     def load(cls, folder: Path, device: str) -> "Bundle":
         description = Description.read(folder)
         model = empty_model(description)
-        try:
+        with reading_weights(folder):
             load_model(model, folder / WEIGHTS)
             voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise UserError(
-                f"{folder}: its weights are missing, damaged or another model's ({str(error).splitlines()[0]})"
-            ) from None
         return cls(description, model.to(device).eval(), load_text_tokenizer(folder / TEXT_TOKENIZER), voice)

@@ -8,9 +8,9 @@ from pathlib import Path
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest, weights_digest
+from espnet_cot.model_folder import locate_model
 from espnet_cot.pretrained import locate_file
 from espnet_cot.progress import in_batches
-from espnet_cot.speechlm.description import locate_model
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.tokenize import fetch_tokenizer, levelled_turns

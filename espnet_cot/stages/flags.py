@@ -11,6 +11,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.privacy import LOCAL_PATH, PLACEHOLDER, shareable
 from espnet_cot.launch.launcher import BACKENDS
 
+DEFAULT_SYSTEMS = {"cot1": "cot", "joint1": "joint"}  # by template
 CONFIGS = {
     "corpus_config": "conf/corpus.yaml",
     "train_config": "conf/train.yaml",
@@ -32,6 +33,7 @@ class Flags:
     ngpu: int = 0
     num_nodes: int = 1
     cmd_backend: str = "local"
+    template: str = "cot1"
 
     @property
     def command(self) -> str:
@@ -42,7 +44,7 @@ class Flags:
             for (flag, usual), name in configs
             if name != usual
         ]
-        flags += [("--systems", " ".join(self.systems))] * (self.systems != ["cot"])
+        flags += [("--systems", " ".join(self.systems))] * (self.systems != [DEFAULT_SYSTEMS[self.template]])
         flags += [("--test_sets", " ".join(self.test_sets))] * bool(self.test_sets)
         flags += [("--tag", self.tag or "")] * (self.tag is not None)
         flags += [("--stage", str(self.stage))] * (self.stage > 1) + [("--ngpu", str(self.ngpu))] * bool(self.ngpu)

@@ -16,7 +16,7 @@ from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.stamps import AUDIO
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.workshop import Workshop
 
 if TYPE_CHECKING:
     from espnet_cot.data.recordings import Recording
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def run(recipe: Recipe) -> None:
+def run(recipe: Workshop) -> None:
     for name in recipe.settings.corpora:
         corpus = products.corpus(name)
         recipe.require(corpus)
@@ -34,7 +34,7 @@ def run(recipe: Recipe) -> None:
                 _format_corpus(recipe, name, folder)
 
 
-def _format_corpus(recipe: Recipe, name: str, folder: Path) -> None:
+def _format_corpus(recipe: Workshop, name: str, folder: Path) -> None:
     from espnet_cot.data.levels import silent_sides
     from espnet_cot.data.recordings import read_recordings, write_recordings
     from espnet_cot.data.sources import Source, is_seekable

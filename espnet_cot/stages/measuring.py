@@ -14,10 +14,10 @@ from espnet_cot.files.stamps import Work, read_stamp
 from espnet_cot.launch.shards import RECORDS
 from espnet_cot.progress import in_batches
 from espnet_cot.scoring.figures import Unavailable
-from espnet_cot.scoring.measures import RATE, Measure, measures_of
+from espnet_cot.scoring.measures import JUDGES, RATE, Measure, measures_of
 from espnet_cot.scoring.wordnet import fetch_wordnet
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.workshop import Workshop
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ Item = Path | str  # a clip, or a text
 
 
 class Measurements:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Workshop) -> None:
         self._recipe, self._measures = recipe, measures_of(recipe.settings.score)
         self._known: dict[str, dict[str, Any]] = {}
         self._reasons: dict[str, str | None] = {}
@@ -56,7 +56,7 @@ class Measurements:
             raise Unavailable(reason, name)
 
     def _give_up(self, name: str, reason: str) -> None:
-        if name == "judge":  # no speech can be scored without it
+        if name in JUDGES:  # no speech can be scored without it
             raise UserError(reason)
         log.info("Not computed: %s", reason)
         self._reasons[name] = reason

@@ -1,18 +1,13 @@
 """One phase of training, from indexed chains to a model folder. Stages 7 and 8 differ only in what they pass."""
 
-import contextlib
-import functools
-import gc
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
-from espnet_cot.launch.shards import lock_on
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.settings import PhaseSettings
@@ -21,7 +16,7 @@ from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.starting_point import speechlm_folder, starting_point
 from espnet_cot.stages.tables import turn_table
 from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of
-from espnet_cot.training.settings import CHECKPOINT
+from espnet_cot.stages.training_run import run_training
 
 if TYPE_CHECKING:
     from espnet_cot.speechlm.folder import Bundle
@@ -29,9 +24,6 @@ if TYPE_CHECKING:
     from espnet_cot.training.ranks import Ranks
 
 log = logging.getLogger(__name__)
-
-HISTORY = "history.json"
-HISTORY_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -54,11 +46,7 @@ class Phase:
             fetch_tokenizer(recipe)
             if model.backbone:
                 fetch_model(model.backbone)
-        # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
-        run_folder, flags = work.folder.parent / "runs" / work.key, recipe.flags
-        call = functools.partial(self._train, work, run_folder)
-        recipe.launcher.run_on_ranks(work.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
-        recipe.launcher.wait_to_see(lambda: work.done)
+        run_training(recipe, work, self._run_loop, self._save)
 
     def _work(self) -> Work:
         recipe, model = self.recipe, self.recipe.settings.model
@@ -79,34 +67,16 @@ class Phase:
         }
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))
 
-    def _train(self, work: Work, run_folder: Path) -> None:
-        """On every rank."""
-        from espnet_cot.compute import pick_device
+    def _save(self, run_folder: Path, folder: Path) -> None:
         from espnet_cot.speechlm.lora import add_adapters
         from espnet_cot.training.checkpoints import load_kept_weights
-        from espnet_cot.training.ranks import joined
 
-        device = pick_device(self.recipe.flags.ngpu)
-        with contextlib.ExitStack() as held:
-            with joined(device) as ranks:
-                if ranks.own == 0:
-                    held.enter_context(lock_on(work.folder))  # an earlier run's job may be yet to stop
-                    write_json(run_folder / "settings.json", work.settings)
-                ranks.wait()
-                progress = self._run_loop(run_folder, device, ranks)
-            if ranks.own:
-                return
-            log.info("Keeping the weights of step %d", progress.kept_step)
-            gc.collect()
-            bundle = self._starting_model()  # afresh, for the trained one may lie in pieces on several ranks
-            merge = add_adapters(bundle.model, self.settings.lora) if self.settings.lora else lambda: None
-            load_kept_weights(run_folder, bundle.model)
-            merge()
-            bundle.voice = index.load_examples(self.recipe, "train").typical_voice()
-            with work.building() as folder:
-                bundle.save(folder, self.recipe.path(products.CENTROIDS))
-                curves = {"dev": progress.history, "train": progress.train_history}
-                write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
+        bundle = self._starting_model()
+        merge = add_adapters(bundle.model, self.settings.lora) if self.settings.lora else lambda: None
+        load_kept_weights(run_folder, bundle.model)
+        merge()
+        bundle.voice = index.load_examples(self.recipe, "train").typical_voice()
+        bundle.save(folder, self.recipe.path(products.CENTROIDS))
 
     def _run_loop(self, folder: Path, device: str, ranks: "Ranks") -> "Progress":
         from espnet_cot.compute import count_parameters

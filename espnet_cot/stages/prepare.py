@@ -16,12 +16,12 @@ from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import build_once
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import OUTPUT_FOLDERS, Recipe
+from espnet_cot.stages.workshop import OUTPUT_FOLDERS, Workshop
 
 AUDIO_FILES = "audio_files.json"
 
 
-def run(recipe: Recipe) -> None:
+def run(recipe: Workshop) -> None:
     corpora = recipe.settings.corpora
     # All sources first: a wrong path should not wait for the corpus before it.
     sources = {name: _source(recipe, corpus) for name, corpus in corpora.items() if corpus.kind != "mini"}
@@ -36,7 +36,7 @@ def _prefix(name: str) -> str:
     return f"{name}-" if name else ""
 
 
-def _source(recipe: Recipe, corpus: CorpusSettings) -> Path:
+def _source(recipe: Workshop, corpus: CorpusSettings) -> Path:
     variables = re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", corpus.source or "")
     unset = [variable for variable in variables if not os.environ.get(variable)]
     if corpus.source and not unset:
@@ -53,7 +53,7 @@ def _source(recipe: Recipe, corpus: CorpusSettings) -> Path:
     raise UserError(f"the {corpus.kind} corpus has no `source`: name its folder in the corpus conf")
 
 
-def _read(recipe: Recipe, name: str, source: Path) -> None:
+def _read(recipe: Workshop, name: str, source: Path) -> None:
     settings, product = recipe.settings.corpora[name], products.corpus(name)
     if any((recipe.root / folder).is_relative_to(source) for folder in OUTPUT_FOLDERS):
         raise UserError(
@@ -76,13 +76,13 @@ def _read(recipe: Recipe, name: str, source: Path) -> None:
         call()
 
 
-def _work(recipe: Recipe, name: str, own_files: str, audio_files: list[str]) -> Work:
+def _work(recipe: Workshop, name: str, own_files: str, audio_files: list[str]) -> Work:
     """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
     made_from = {"files": own_files, "audio": listing_digest(map(Path, audio_files))}
     return recipe.work(products.corpus(name), {"corpus": recipe.settings.corpora[name].for_reading(), **made_from})
 
 
-def _write_manifests(recipe: Recipe, name: str, source: Path, own_files: str) -> None:
+def _write_manifests(recipe: Workshop, name: str, source: Path, own_files: str) -> None:
     from espnet_cot.corpora.catalog import read_corpus
 
     settings, transcripts = recipe.settings.corpora[name], recipe.root / "data/model_transcripts"
@@ -92,7 +92,7 @@ def _write_manifests(recipe: Recipe, name: str, source: Path, own_files: str) ->
         write_json(folder / AUDIO_FILES, sorted(ledger.files))
 
 
-def _record_mini(recipe: Recipe, name: str) -> None:
+def _record_mini(recipe: Workshop, name: str) -> None:
     settings = recipe.settings.corpora[name]
     batches = mini.batches(recipe.root / "data/mini", settings.mini)
     # Manifests hold absolute paths, so a recipe that has moved writes them again.

@@ -13,12 +13,12 @@ from espnet_cot.files.stamps import read_stamp
 from espnet_cot.files.workspace import Product
 from espnet_cot.reporting.results import Results
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import COMMANDS, Recipe
+from espnet_cot.stages.workshop import COMMANDS, Workshop
 
 LIBRARIES = ("espnet-cot", "torch", "transformers", "openai-whisper", "jiwer", "rouge-score", "nltk", "speechmos")
 
 
-def method(recipe: Recipe, results: Results) -> dict[str, str]:
+def method(recipe: Workshop, results: Results) -> dict[str, str]:
     """Sections of plain text, by title."""
     commands = recipe.root / COMMANDS
     made = {
@@ -41,14 +41,14 @@ def method(recipe: Recipe, results: Results) -> dict[str, str]:
     }
 
 
-def settings_of(recipe: Recipe, tag: str, set_name: str | None) -> dict[str, Any]:
+def settings_of(recipe: Workshop, tag: str, set_name: str | None) -> dict[str, Any]:
     """The conf groups that went into a system's speech or, with no set, into its model; and its `chains`."""
     groups = [*type(recipe.settings).model_fields, "chains"]
     found: dict[str, Any] = {}
     for name, made_from in _stamps_behind(recipe, products.speech(tag, set_name) if set_name else products.model(tag)):
         if name.startswith("data/corpus_"):
             found.setdefault("extra_corpora", {})[name.removeprefix("data/corpus_")] = made_from.get("corpus", {})
-        elif not name.startswith("dump/index"):
+        elif not name.startswith("dump/index") or "utterances" in made_from:
             phase = "pretrain" if name == products.PRETRAINED.name else "train"
             found = {phase if key == "phase" else key: values for key, values in made_from.items()} | found
     for name, own in {"": found.get("corpus", {}), **found.get("extra_corpora", {})}.items():
@@ -60,7 +60,7 @@ def settings_of(recipe: Recipe, tag: str, set_name: str | None) -> dict[str, Any
     return {group: found[group] for group in groups if group in found}
 
 
-def _stamps_behind(recipe: Recipe, product: Product) -> Iterator[tuple[str, dict[str, Any]]]:
+def _stamps_behind(recipe: Workshop, product: Product) -> Iterator[tuple[str, dict[str, Any]]]:
     """The settings of a product and of all that it was made from, the nearest first."""
     names = [product.name]
     for name in names:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_lines, read_versioned, write_json
 from espnet_cot.files.stamps import read_stamp
-from espnet_cot.reporting.names import CODEC
+from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import About, Results, Scored
-from espnet_cot.scoring.settings import ScoreSettings
+from espnet_cot.scoring.settings import JointScoreSettings, JudgeSettings
 from espnet_cot.stages import products
-from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.workshop import Workshop
 
 if TYPE_CHECKING:
     from espnet_cot.scoring.metrics import TextMetrics
@@ -23,7 +23,7 @@ EXCHANGES = "exchanges.jsonl"
 FORMAT = 2
 
 
-def gather(recipe: Recipe) -> Results:
+def gather(recipe: Workshop) -> Results:
     """The scores that still describe their data and model, and that were all scored alike."""
     scored, order = [], [*recipe.settings.systems]
     for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
@@ -42,27 +42,40 @@ def gather(recipe: Recipe) -> Results:
         scored.append(
             Scored(About(**summary["about"]), set_name, summary["not_computed"], read_lines(folder / EXCHANGES))
         )
-    scored.sort(key=lambda s: (s.about.tag == CODEC, [*order, s.about.name].index(s.about.name)))
+    scored.sort(
+        key=lambda s: (
+            s.about.tag == recipe.floor.tag,
+            s.about.group != MAIN_GROUP,
+            [*order, s.about.name].index(s.about.name),
+        )
+    )
     return Results(scored, recipe.settings.score.resamples)
 
 
-def write_results(recipe: Recipe) -> Results:
+def write_results(recipe: Workshop) -> Results:
     results = gather(recipe)
     write_json(recipe.root / "exp/results.json", results.rows)
     write_json(recipe.root / "exp/comparisons.json", results.comparisons)
     return results
 
 
+def text_metrics(settings: JudgeSettings) -> "TextMetrics":
+    """Of what the judge hears."""
+    whole_words = settings.spelled_but if isinstance(settings, JointScoreSettings) else None
+    return _text_metrics(settings.judge, settings.judge_library, None if whole_words is None else tuple(whole_words))
+
+
 @functools.lru_cache(maxsize=1)
-def text_metrics(settings: ScoreSettings) -> "TextMetrics":
+def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None) -> "TextMetrics":
     from espnet_cot.recognisers.whisper import spellings_of
     from espnet_cot.scoring.metrics import TextMetrics
+    from espnet_cot.scoring.spelled import Speller
 
-    return TextMetrics(spellings_of(settings.judge, settings.judge_library))
+    return TextMetrics(spellings_of(judge, library)) if whole_words is None else TextMetrics(None, Speller(whole_words))
 
 
-def _latest_settings(recipe: Recipe, set_name: str) -> object:
-    """Every run of stage 11 scores the codec. Scores that lack a setting of today's are of an older format."""
-    stamp = read_stamp(recipe.path(products.scores(CODEC, set_name)))
+def _latest_settings(recipe: Workshop, set_name: str) -> object:
+    """Every run of stage 11 scores the floor. Scores that lack a setting of today's are of an older format."""
+    stamp = read_stamp(recipe.path(products.scores(recipe.floor.tag, set_name)))
     is_usable = stamp and stamp.settings["score"].keys() == recipe.settings.score.for_figures().keys()
     return stamp.settings["score"] if stamp and is_usable else None

@@ -2,14 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from espnet_cot.config.section import Section, optional
-from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.settings import SplitSettings, TurnSettings
-from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.scoring.settings import RecipeSelectSettings, ScoreSettings
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings, PhaseSettings
+from espnet_cot.stages.shared_settings import Entry, SharedSettings
 from espnet_cot.units.settings import UnitSettings
 
 
@@ -34,13 +33,10 @@ class CascadeSettings(Section):
     voice_length: PositiveFloat = 1.0
 
 
-class SystemSettings(Section):
+class SystemSettings(Entry):
     """By default a system is the chain of its name, trained."""
 
-    group: str = MAIN_GROUP  # --systems takes a group's name too
-    against: str | None = None  # the system that it is tested against; in an ablation, the one that it is like
     chain: str | None = None
-    like: str | None = None  # a system whose model and settings it takes
     stage_7: bool = True
     stage_8: bool = True  # false decodes with the model that stage 8 starts from
     zero_shot: bool = False
@@ -63,18 +59,7 @@ class SystemSettings(Section):
         return self
 
 
-class ReportSettings(Section):
-    exchanges: NonNegativeInt = 100  # listed on the page, with their texts and audio
-
-
-class PackSettings(Section):
-    voice: bool = False  # the default prompt is a person's voice
-
-
-class Settings(Section):
-    corpus: CorpusSettings = CorpusSettings()
-    extra_corpora: dict[Annotated[str, Field(pattern=r"^\w+$")], CorpusSettings] = {}  # ids get the name as a prefix
-    plain_text: list[str] = []  # files, or folders of them, whose lines stage 7 learns too
+class Settings(SharedSettings):
     turns: TurnSettings = TurnSettings()
     split: SplitSettings = SplitSettings()
     units: UnitSettings = UnitSettings()
@@ -87,15 +72,7 @@ class Settings(Section):
     score: ScoreSettings = ScoreSettings()
     cascade: CascadeSettings = CascadeSettings()
     systems: dict[str, SystemSettings] = {}
-    report: ReportSettings = ReportSettings()
-    pack: PackSettings = PackSettings()
-
-    @property
-    def corpora(self) -> dict[str, CorpusSettings]:
-        return {"": self.corpus, **self.extra_corpora}
 
     @property
     def sets(self) -> list[str]:
-        drawn_test = ["test"] if self.split.test_share or self.split.test_calls else []
-        whole = [corpus.whole_set for corpus in self.corpora.values() if corpus.whole_set]
-        return list(dict.fromkeys(["train", "dev", *drawn_test, *whole]))
+        return self.sets_with(drawn_test=bool(self.split.test_share or self.split.test_calls))

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from espnet_cot.files.fingerprints import weights_digest
-from espnet_cot.speechlm.description import Description, locate_model
+from espnet_cot.model_folder import locate_model
+from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.settings import HeadSettings
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe

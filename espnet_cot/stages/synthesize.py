@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import weights_digest
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.launch.shards import RECORDS, read_records
@@ -47,7 +48,7 @@ def run(recipe: Recipe) -> None:
                 {"id": each.id, "sample": each.reply.id, "spoken_text": each.reply.text}
                 for each in read_exchanges(recipe.path(data))
             ]
-            _run(recipe, recipe.codec, set_name, work, CodecResponder(recipe, recipe.codec, set_name), replies)
+            _run(recipe, recipe.floor, set_name, work, CodecResponder(recipe, recipe.floor, set_name), replies)
 
 
 def _selection(settings: Settings) -> dict[str, Any]:
@@ -55,7 +56,8 @@ def _selection(settings: Settings) -> dict[str, Any]:
         return {"select": settings.select, "judge": measures_of(settings.score)["judge"]}
     if settings.select.model == settings.score.judge:
         raise UserError("select.model must be a CTC model; for the paper's selection, set select.by_judge=true")
-    return {"select": settings.select}
+    is_local = Path(settings.select.model).expanduser().exists()  # and so may be trained again
+    return {"select": settings.select, **({"weights": weights_digest(settings.select.model)} if is_local else {})}
 
 
 def _run(
@@ -108,9 +110,9 @@ def _synthesize(
 
 
 def _recogniser(settings: Settings, device: str) -> "Recogniser":
-    from espnet_cot.recognisers.ctc import CtcRecogniser
     from espnet_cot.recognisers.whisper import load_whisper
+    from espnet_cot.selectors import load_selector
 
     if settings.select.by_judge:
         return load_whisper(settings.score.judge, settings.score.judge_library, device)
-    return CtcRecogniser(settings.select.model, device)
+    return load_selector(settings.select.model, device)

@@ -4,12 +4,11 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from espnet_cot.config.loading import find
 from espnet_cot.data.manifests import EXCHANGES, Utterance, read_manifest, read_utterances
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import listing_digest
-from espnet_cot.files.search import files_below, numbered_lines
+from espnet_cot.files.search import numbered_lines
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 
@@ -27,8 +26,7 @@ def turn_table(recipe: Recipe, set_name: str) -> TurnTable:
 
 def text_table(recipe: Recipe, set_name: str) -> TurnTable:
     """Each line is a turn without audio."""
-    sources = [find(name, [Path.cwd(), recipe.root]) for name in recipe.settings.plain_text]
-    files = [file for source in sources for file in files_below(source.resolve())]
+    files = recipe.files_named(recipe.settings.plain_text)
     work = recipe.work(products.plain_text(set_name), listing_digest(files))
     if not work.done:
         if len(list(itertools.islice(_lines(files), 2))) < 2:

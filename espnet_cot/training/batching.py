@@ -45,10 +45,13 @@ class Schedule:
     """An endless run of batches over groups of examples, numbered end to end.
 
     A group's weight is how often each of its examples comes in an epoch; a fraction takes a fresh sample each time.
+    For a model that pads, a batch can hold examples that are `alike` in length.
     """
 
-    def __init__(self, lengths: Sequence[Indexes], weights: Sequence[float], budget: int, seed: int) -> None:
-        self._lengths, self._budget, self._seed = np.concatenate(lengths), budget, seed
+    def __init__(
+        self, lengths: Sequence[Indexes], weights: Sequence[float], budget: int, seed: int, *, alike: bool = False
+    ) -> None:
+        self._lengths, self._budget, self._seed, self._alike = np.concatenate(lengths), budget, seed, alike
         self._groups = [(len(group), weight) for group, weight in zip(lengths, weights, strict=True)]
 
     def epoch(self, epoch: int) -> list[Indexes]:
@@ -56,7 +59,12 @@ class Schedule:
         for size, weight in self._groups:
             chosen.append(first + np.resize(rng.permutation(size), int(np.ceil(size * weight))))
             first += size
-        return pack(rng.permutation(np.concatenate(chosen)), self._lengths, self._budget)
+        order = rng.permutation(np.concatenate(chosen))
+        if not self._alike:
+            return pack(order, self._lengths, self._budget)
+        blurred = self._lengths[order] * rng.uniform(0.95, 1.05, len(order))  # so that batches differ between epochs
+        batches = pack(order[blurred.argsort()], self._lengths, self._budget)
+        return [batches[number] for number in rng.permutation(len(batches))]
 
     def starting_at(self, place: Place) -> Iterator[tuple[Place, Indexes]]:
         for epoch in itertools.count(place.epoch):

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import logging
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -39,7 +39,9 @@ class Task(Protocol):
     def dev_batches(self, rank: Share) -> Iterable[Any]:
         """This rank's, which are as many as any other's."""
 
-    def losses(self, model: Any, batch: Any) -> dict[str, Tally]: ...
+    @property
+    def losses(self) -> Callable[[Any, Any], dict[str, Tally]]:
+        """Of a model on a batch."""
 
 
 def train(
@@ -124,7 +126,8 @@ class Loop:
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = group["peak_lr"] * rate_share(step, settings)
-            optimizer.step()
+            with mixed_precision(self._device, settings.precision):  # for Muon's products
+                optimizer.step()
             optimizer.zero_grad()
 
     def _spare_unused_weights(self) -> None:
@@ -150,7 +153,8 @@ class Loop:
         if self._settings.keep == "last" or means["loss"] < best:
             self._checkpoints.keep(progress)
         names = [name.removesuffix("/loss") for name in means if name.endswith("/loss")]
-        figures = (f"{name} {means[f'{name}/loss']:.3f} ({means[f'{name}/accuracy']:.1%})" for name in names)
+        accuracies = {name: f" ({means[f'{name}/accuracy']:.1%})" for name in names if f"{name}/accuracy" in means}
+        figures = (f"{name} {means[f'{name}/loss']:.3f}{accuracies.get(name, '')}" for name in names)
         if self._ranks.own == 0:
             log.info("Step %d, dev loss (accuracy): %s", progress.step, ", ".join(figures))
 

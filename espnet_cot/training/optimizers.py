@@ -42,7 +42,7 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring every singular value near 1."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
-    matrix = (matrix.bfloat16() if matrix.is_cuda else matrix) / (matrix.norm() + 1e-7)
+    matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), matrix, beta=3.4445)

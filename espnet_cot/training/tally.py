@@ -33,5 +33,7 @@ class Totals:
         sums = self._over_ranks(torch.stack(list(self._sums.values()))).tolist()
         for prefix, (loss, weight, correct, choices) in zip(self._sums, sums, strict=True):
             if weight:
-                means |= {f"{prefix}loss": loss / weight, f"{prefix}accuracy": correct / choices if choices else 0.0}
+                means |= {f"{prefix}loss": loss / weight} | (
+                    {f"{prefix}accuracy": correct / choices} if choices else {}
+                )
         return means

@@ -100,7 +100,7 @@ def test_a_bad_request_gets_one_line(run, arguments, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda description: description["speech_tokenizer"]["settings"].update(streams=4), "wrong speech tokenizer"),
+        (lambda description: description["speech_tokenizer"].update(codebooks="0" * 16), "wrong speech tokenizer"),
         (lambda description: description.update(format=99), "upgrade espnet-cot"),
         (lambda description: description["head"].update(width=8), "another model's"),
     ],

@@ -18,11 +18,13 @@ from espnet_cot.launch.slurm import Task, _minutes
 from espnet_cot.progress import show_logs
 from tests.invented import put
 from tests.launch.work import copy_items, fail_while
+from tests.processes import have_ended, until
 
 WAITING_STAGE = """
-import functools, pathlib, sys
+import functools, pathlib, signal, sys
 from espnet_cot.launch.launcher import Launcher
 from tests.launch.work import wait_the_first_time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell makes its background commands ignore it
 root = pathlib.Path(sys.argv[1])
 calls = {n: functools.partial(wait_the_first_time, root / f"note{n}") for n in (1, 2)}
 Launcher(root, sys.argv[2], 2 * (sys.argv[2] == "local")).run(root / "exp/waiting", calls)
@@ -36,22 +38,11 @@ def root(tmp_path):
     return folder
 
 
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def start_waiting_stage(root, backend):
     stage = subprocess.Popen([sys.executable, "-c", WAITING_STAGE, root, backend], stderr=subprocess.DEVNULL)
     notes = [root / f"note{number}" for number in (1, 2)]
     until(lambda: stage.poll() or all(note.exists() and note.read_text() for note in notes), 20)
     return stage, [psutil.Process(int(note.read_text())) for note in notes]
-
-
-def have_ended(processes):
-    return all(not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes)
 
 
 @pytest.mark.parametrize("counts", [(1,), (12,), (40,), (12, 2)])

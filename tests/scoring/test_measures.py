@@ -1,10 +1,5 @@
 """Each measure against its library on the same input."""
 
-import json
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -31,18 +26,13 @@ def test_perplexity_agrees_with_the_model_s_own_loss():
         )
 
 
-def test_dnsmos_agrees_with_speechmos_and_gives_silence_the_lowest_score(tmp_path):
+def test_dnsmos_agrees_with_speechmos_and_gives_silence_the_lowest_score():
     clips = [babble(2.4, RATE), babble(10.5, RATE, seed=1) * np.linspace(0, 1, int(10.5 * RATE), dtype=np.float32)]
-    np.savez(tmp_path / "clips.npz", *clips)
-    script = (
-        "import sys, numpy; from speechmos import dnsmos; "
-        "print([float(dnsmos.run(clip, 16000)['p808_mos']) for clip in numpy.load(sys.argv[1]).values()])"
-    )
-    # In a process of its own, where librosa need not spend half a minute compiling.
-    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    theirs = subprocess.check_output([sys.executable, "-c", script, tmp_path / "clips.npz"], env=environment)
+    from speechmos import dnsmos
+
+    theirs = [float(dnsmos.run(clip, RATE)["p808_mos"]) for clip in clips]
     ours = Measure("dnsmos", "speechmos").load("cpu")([*clips, SILENCE, SILENCE[:0]])
-    assert ours == pytest.approx([*json.loads(theirs), 1, 1], abs=1e-3)
+    assert ours == pytest.approx([*theirs, 1, 1], abs=1e-3)
 
 
 def test_utmos_is_the_hub_repository_s_own_predictor(tmp_path):

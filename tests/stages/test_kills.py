@@ -1,6 +1,5 @@
 """kill -9 in tokenizing, training and decoding. ESPNET_COT_TEST_KILLS sets how often."""
 
-import contextlib
 import os
 import random
 import shutil
@@ -12,6 +11,7 @@ import time
 import psutil
 
 from espnet_cot.cli.recipes import STAGES
+from tests.processes import have_ended, until
 from tests.recipes import run_stages
 
 KILLS = int(os.environ.get("ESPNET_COT_TEST_KILLS", 3))
@@ -69,8 +69,6 @@ def test_a_rerun_after_kill_9_ends_as_an_undisturbed_run_does(recipe):
         unfinished += contents(recipe) != undisturbed
         assert run_stages(recipe, *FLAGS, first=number, last=9) == 0
         assert contents(recipe) == undisturbed
-        for job in jobs:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                assert job.status() == psutil.STATUS_ZOMBIE
+        until(lambda jobs=jobs: have_ended(jobs), 10)
     print(f"{unfinished} of {KILLS} kills left work unfinished")
     assert unfinished

@@ -3,8 +3,11 @@
 set -euo pipefail
 
 recipe=$1 && shift
-# shellcheck source=egs/TEMPLATE/cot1/options.sh
-. "$(dirname "$0")/options.sh"
+template=cot1
+systems="'cot direct', all, ablations, corruption (cot)"
+shared=$(dirname "$0")/..
+# shellcheck source=egs/TEMPLATE/options.sh
+. "$shared/options.sh"
 
 if begins 1 "Prepare the corpus"; then
     stage prepare
@@ -58,7 +61,4 @@ if begins 13 "Pack"; then
     stage pack
 fi
 
-if [ "$last_stage" -ge 11 ]; then
-    stage summary
-fi
-printf '\nDone in %d min %d s.\n' $((SECONDS / 60)) $((SECONDS % 60)) >&2
+finish

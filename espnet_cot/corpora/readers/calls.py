@@ -12,9 +12,8 @@ from espnet_cot.corpora.labelling import Labeller
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.readers.call_files import SIDE_SUFFIX, AudioFiles, Named, calls_and_sides, plain_name
 from espnet_cot.data.sources import AudioError
-from espnet_cot.files.search import files_below
+from espnet_cot.files.search import AUDIO_SUFFIXES, files_below
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".sph", ".mp3", ".m4a", ".ogg", ".opus", ".aif", ".aiff", ".webm"}
 PARSERS = {".json": parse_json, ".stm": parse_stm, ".textgrid": parse_textgrid}
 UNREAD_SUFFIXES = {".srt", ".vtt", ".txt", ".ctm", ".eaf", ".trs", ".csv", ".tsv", ".jsonl"}
 

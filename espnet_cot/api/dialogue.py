@@ -1,4 +1,4 @@
-"""The Python API: `respond`, `transcribe` and `speak`, on the same decoder as stage 9."""
+"""A dialogue model: `respond`, `transcribe` and `speak`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from espnet_cot.api.speech import Speech
 from espnet_cot.compute import pick_device
-from espnet_cot.data.audio import Samples, write_wav
 from espnet_cot.data.clips import Audio, Clip, load_clip
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.inference_settings import InferenceSettings
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.decoder import Decoded
-from espnet_cot.speechlm.description import locate_model
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.render import Fields
 from espnet_cot.units.catalog import load_identified
@@ -22,16 +21,6 @@ from espnet_cot.units.store import Units
 
 if TYPE_CHECKING:
     from espnet_cot.scoring.selection import Selector
-
-
-@dataclass(frozen=True)
-class Speech:
-    samples: Samples
-    sample_rate: int
-    truncated: bool  # it reached decode.max_speech_seconds
-
-    def save(self, path: str | Path) -> None:
-        write_wav(Path(path), self.samples, self.sample_rate)
 
 
 @dataclass(frozen=True)
@@ -46,10 +35,9 @@ class Response:
 
 
 class DialogueModel:
-    def __init__(self, model: str | Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
-        folder, self._device = locate_model(model), pick_device(ngpu)
-        self.settings = InferenceSettings.read(folder, settings)
-        self._name, self._bundle = model, Bundle.load(folder, self._device)
+    def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
+        self.settings, self._device = InferenceSettings.read(folder, settings), pick_device(ngpu)
+        self._name, self._bundle = name, Bundle.load(folder, self._device)
         self._tokenizer = load_identified(self._bundle.description.speech_tokenizer, self._device, folder)
         self._chain, self._decoder = self._bundle.description.chain, self._bundle.decoder(self.settings.decode)
 
@@ -157,7 +145,7 @@ class DialogueModel:
 
     @cached_property
     def _selector(self) -> "Selector":
-        from espnet_cot.recognisers.ctc import CtcRecogniser
         from espnet_cot.scoring.selection import Selector
+        from espnet_cot.selectors import load_selector
 
-        return Selector(self._tokenizer, lambda: CtcRecogniser(self.settings.select.model, self._device))
+        return Selector(self._tokenizer, lambda: load_selector(self.settings.select.model, self._device))

@@ -1,19 +1,19 @@
 # shellcheck shell=bash
-# Sourced by the stage script: reads the flags and the site files, and defines `begins` and `stage`.
+# Sourced by a stage script: reads the flags and the site files, and defines `begins`, `stage` and `finish`.
 
 usage="Usage: run.sh [flags]
 
   --stage N                 the first stage to run (1)
   --stop_stage N            the last stage to run
-  --nj N                    shards for formatting and tokenizing speech (1)
+  --nj N                    shards for formatting and encoding speech (1)
   --inference_nj N          shards for decoding, synthesis and scoring (1)
   --ngpu N                  GPUs on each node: for training, and one to a shard (0)
   --num_nodes N             nodes to train on (1)
-  --corpus_config FILE      corpus, turns and split (conf/corpus.yaml)
-  --train_config FILE       units, model and training (conf/train.yaml)
-  --inference_config FILE   decoding, selection and scoring (conf/decode.yaml)
+  --corpus_config FILE      the corpus and its split (conf/corpus.yaml)
+  --train_config FILE       the model and its training (conf/train.yaml)
+  --inference_config FILE   decoding and scoring (conf/decode.yaml)
   --set KEY=VALUE           any setting, such as train.max_steps=100; may be repeated
-  --systems NAMES           what to compare: 'cot direct', all, ablations, corruption (cot)
+  --systems NAMES           what to compare: ${systems:?}
   --test_sets NAMES         the sets to decode, such as 'dev test' (all but train and dev)
   --tag NAME                the folder under exp/ (the system's name)
 
@@ -30,7 +30,7 @@ fail() {
 stage_count=$(grep -c '^if begins' "$0")
 first_stage=1
 last_stage=
-flags=(--recipe_dir "${recipe:?}")
+flags=(--recipe_dir "${recipe:?}" --template "${template:?}")
 while [ $# -gt 0 ]; do
     case $1 in
         --help | -h) echo "$usage" && exit ;;
@@ -83,6 +83,11 @@ begins() {
 
 stage() {
     "${python[@]}" -m espnet_cot stage "$1" "${flags[@]}"
+}
+
+finish() {
+    [ "$last_stage" -lt 11 ] || stage summary
+    printf '\nDone in %d min %d s.\n' $((SECONDS / 60)) $((SECONDS % 60)) >&2
 }
 
 stage check

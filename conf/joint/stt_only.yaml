@@ -1,0 +1,3 @@
+# STT alone, on the paired data.
+systems:
+  stt_only: {group: ablations, train: {tasks: [stt]}}

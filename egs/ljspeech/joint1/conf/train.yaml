@@ -1,0 +1,1 @@
+extends: conf/joint/train_large.yaml

@@ -1,0 +1,89 @@
+"""A joint model: `transcribe` and `speak`."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NoReturn
+
+from espnet_cot.api.speech import Speech
+from espnet_cot.compute import pick_device
+from espnet_cot.data.audio import is_silent
+from espnet_cot.data.clips import Audio, Clip, read_clip
+from espnet_cot.errors import UserError
+from espnet_cot.inference_settings import JointInferenceSettings
+from espnet_cot.joint.alignment import Floats
+from espnet_cot.joint.alphabet import plain
+from espnet_cot.joint.runner import Runner
+from espnet_cot.joint.vocoder import Vocoder
+
+PROMPT_SECONDS = 30
+
+
+class JointModel:
+    def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
+        self.settings, self._name, self._device = JointInferenceSettings.read(folder, settings), name, pick_device(ngpu)
+        self._runner = Runner(folder, self.settings.decode, self._device)
+
+    def transcribe(self, audio: Audio) -> str:
+        return self.transcribe_all([audio])[0]
+
+    def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
+        """Silence gives an empty transcript."""
+        self._require("stt", "transcribe")
+        return self._runner.hear([self.listen(audio).samples for audio in audios])
+
+    def speak(self, text: str, voice: Audio | None = None) -> Speech:
+        return self.speak_all([text], voice)[0]
+
+    def speak_all(self, texts: Sequence[str], voice: Audio | None = None) -> list[Speech]:
+        mels = self.log_mels(texts, voice)
+        return [Speech(samples, self._runner.sample_rate) for samples in self._vocoder.decode(mels)]
+
+    def log_mels(self, texts: Sequence[str], voice: Audio | None = None) -> list[Floats]:
+        """[frames, bins] for each text, for a vocoder of your own."""
+        self._require("tts", "speak")
+        for text in texts:
+            self._check(text)
+        return self._runner.speak(texts, [self._prompt(voice)] * len(texts), self._runner.passes["tts"])[-1]
+
+    def listen(self, audio: Audio | Clip, *, allow_silence: bool = True) -> Clip:
+        """Read and check one input, so that a caller can set bad ones aside before it makes a batch."""
+        rate = self._runner.sample_rate
+        clip = audio if isinstance(audio, Clip) else read_clip(audio, rate, self.settings.max_input_seconds)
+        if not allow_silence and is_silent(clip.samples, rate):
+            raise UserError(f"{clip.name}: silent, or too short to hold a word")
+        return clip
+
+    def respond(self, *_: object, **__: object) -> NoReturn:
+        raise UserError(f"{self._name}: is a joint STT and TTS model, which can transcribe and speak, but not respond")
+
+    respond_all = conversation = respond
+
+    def _require(self, task: str, verb: str) -> None:
+        if not self._runner.passes[task]:
+            raise UserError(f"{self._name}: cannot {verb}, for it was not trained on the task {task}")
+
+    def _check(self, text: str) -> None:
+        if len(text) > (limit := self.settings.max_text_characters):
+            raise UserError(f"the text is longer than {limit} characters; speak it in parts")
+        if not plain(text):
+            raise UserError("the text is empty: there is nothing to speak")
+        if unknown := self._runner.bundle.alphabet.unknown(text):
+            listed = " ".join(each if each.isprintable() else ascii(each) for each in unknown[:20])
+            advice = "; write numbers in words" if any(map(str.isdigit, unknown)) else ""
+            raise UserError(f"the text holds characters that {self._name} never saw in training: {listed}{advice}")
+
+    def _prompt(self, voice: Audio | None) -> Floats | None:
+        bundle = self._runner.bundle
+        if voice is None:
+            if bundle.description.prompted and bundle.voice is None:
+                raise UserError(f"{self._name}: has no default voice; give a few seconds of speech with --voice")
+            return self._runner.prompt(None)
+        if not bundle.description.prompted:
+            raise UserError(f"{self._name}: has one voice, and takes no prompt")
+        clip = read_clip(voice, self._runner.sample_rate, PROMPT_SECONDS, cut=True)
+        return self._runner.prompt(self.listen(clip, allow_silence=False).samples)
+
+    @cached_property
+    def _vocoder(self) -> Vocoder:
+        return Vocoder(self.settings.vocoder, self._runner.bundle.description.mel, self._device)

@@ -1,0 +1,20 @@
+"""A normaliser for spelled letters and digits, which Whisper joins up: P G H becomes PGH, and ONE TWO becomes 12."""
+
+import re
+from collections.abc import Sequence
+
+from transformers.models.whisper.english_normalizer import EnglishNumberNormalizer
+
+
+class Speller:
+    """Numbers become digits. Then every letter and digit is a word, but for the corpus's own whole words."""
+
+    def __init__(self, whole_words: Sequence[str]) -> None:
+        words = sorted((re.escape(word.lower()) for word in whole_words), key=len, reverse=True)
+        self._tokens, self._numbers = re.compile("|".join([*words, r"[^\W_]"])), EnglishNumberNormalizer()
+
+    def __call__(self, text: str) -> str:
+        text = self._numbers(" ".join(re.findall(r"[^\W_]+", text.lower())))
+        # Whisper's rules leave a lone `one` as it is. The letter O sounds as the digit, so the two are one.
+        text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", re.sub(r"\bone\b", "1", text))
+        return " ".join("0" if token == "o" else token for token in self._tokens.findall(text.replace(" ", "")))

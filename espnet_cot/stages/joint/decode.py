@@ -1,0 +1,64 @@
+"""Stage 10: each test utterance transcribed and its text spoken, and its recording passed through the vocoder."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
+from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.records import write_lines
+from espnet_cot.files.stamps import AUDIO
+from espnet_cot.launch.shards import RECORDS
+from espnet_cot.pretrained import fetch_model
+from espnet_cot.progress import in_batches
+from espnet_cot.stages import products
+from espnet_cot.stages.clips import file_stem
+from espnet_cot.stages.joint.generation import Passes, generate, generation_settings
+from espnet_cot.stages.joint.passes import read_choice
+from espnet_cot.stages.joint.recipe import JointRecipe, choice
+from espnet_cot.stages.joint.settings import Settings
+from espnet_cot.stages.tokenize import levelled_turns
+
+
+def run(recipe: JointRecipe) -> None:
+    settings = recipe.settings
+    for set_name in recipe.test_sets:
+        recipe.require(data := products.data(set_name))
+        audio = {"audio": audio_digest(recipe.path(data))}
+        for tag, system in recipe.systems.items():
+            inputs = products.model(system.owner.tag), choice(tag), data
+            work = recipe.work(products.speech(tag, set_name), generation_settings(system.settings) | audio, *inputs)
+            if recipe.needs_doing(work):
+                chosen = read_choice(recipe, tag)["chosen"]
+                passes = Passes(*([chosen[task]] if task in chosen else [] for task in ("stt", "tts")))
+                generate(recipe, system, work, set_name, passes)
+        made_from = {
+            "mel": settings.mel,
+            "vocoder": settings.vocoder,
+            "weights": weights_digest(settings.vocoder.model),
+        }
+        if recipe.needs_doing(
+            work := recipe.work(products.speech(recipe.floor.tag, set_name), made_from | audio, data)
+        ):
+            if settings.vocoder.model:
+                fetch_model(settings.vocoder.model)
+            with work.in_place():
+                body = functools.partial(_vocode, settings, recipe.path(data), recipe.flags.ngpu)
+                recipe.run_shards(work, body, list(read_utterances(recipe.path(data))))
+
+
+def _vocode(settings: Settings, data: Path, ngpu: int, utterances: Sequence[Utterance], folder: Path) -> None:
+    from espnet_cot.compute import pick_device
+    from espnet_cot.data.audio import write_wav
+    from espnet_cot.joint.mel import LogMel
+    from espnet_cot.joint.vocoder import Vocoder
+
+    log_mel, vocoder, records = LogMel(settings.mel), Vocoder(settings.vocoder, settings.mel, pick_device(ngpu)), []
+    for batch, clips in levelled_turns(data, in_batches(utterances, 32, "utterances"), settings.mel.rate):
+        for each, real, vocoded in zip(batch, clips, vocoder.decode([log_mel(clip) for clip in clips]), strict=True):
+            stem = f"{AUDIO}/{file_stem(each.id)}"
+            write_wav(folder / f"{stem}.real.wav", real, settings.mel.rate)
+            write_wav(folder / f"{stem}.vocoded.wav", vocoded, settings.mel.rate)
+            record = {"id": each.id, "transcripts": [], "audio": [f"{stem}.vocoded.wav"], "real": f"{stem}.real.wav"}
+            records.append(record)
+    write_lines(folder / RECORDS, records)

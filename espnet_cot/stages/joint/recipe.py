@@ -1,0 +1,68 @@
+"""A joint recipe as the stages see it, and the folders that only it has."""
+
+from espnet_cot.config.loading import build
+from espnet_cot.errors import UserError
+from espnet_cot.files.workspace import Product
+from espnet_cot.reporting.names import VOCODER
+from espnet_cot.stages.flags import Flags
+from espnet_cot.stages.joint.settings import Settings, SystemSettings
+from espnet_cot.stages.roster import Member, Roster
+from espnet_cot.stages.workshop import Workshop
+
+TRAINING_SETS = ("train", "dev")
+PLAIN_SPEECH = Product("dump/plain_speech", 5)
+PLAIN_TEXT = Product("dump/plain_text", 6)
+
+
+def mels(set_name: str) -> Product:
+    return Product(f"dump/mel/{set_name}", 5)
+
+
+def index(set_name: str) -> Product:
+    return Product(f"dump/index/{set_name}", 6)
+
+
+def trials(tag: str) -> Product:
+    return Product(f"exp/{tag}/passes/trials", 9)
+
+
+def choice(tag: str) -> Product:
+    return Product(f"exp/{tag}/passes/choice", 9)
+
+
+class System(Member[Settings, SystemSettings]):
+    pass
+
+
+class JointRecipe(Workshop):
+    settings: Settings
+    systems: dict[str, System]
+    trained: dict[str, System]
+    floor: System
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags)
+        self.settings = build(Settings, layers := self._read_layers("conf/joint/systems.yaml"))
+        self.roster = Roster(System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, floor=VOCODER)
+        systems, self.floor = [self._system(name) for name in self.roster.chosen], self.roster.system(VOCODER)
+        self.systems = {system.tag: system for system in systems}
+        self.trained = {system.owner.tag: system.owner for system in systems}
+        self.aligners = {tag: own for tag, system in self.trained.items() if (own := self._aligner_of(system))}
+        self._take_sets(self.settings.sets_with(drawn_test=self.settings.split.test_share > 0))
+
+    def _system(self, name: str) -> System:
+        entries, system = self.settings.systems, self.roster.system(name)
+        if unknown := [each for each in (name, system.owner.name) if each not in entries]:
+            names = dict.fromkeys([*(entry.group for entry in entries.values()), *entries])
+            raise UserError(f"unknown system {unknown[0]}; choose from {', '.join(names)}")
+        if system.settings.model.stack != self.settings.model.stack:
+            raise UserError(f"systems.{name}: model.stack is the same for all systems; set it for the recipe")
+        return system
+
+    def _aligner_of(self, system: System) -> System | None:
+        if "stt" in system.settings.train.tasks:
+            return None
+        aligner = self._system(system.entry.aligner).owner if system.entry.aligner else None
+        if aligner is None or "stt" not in aligner.settings.train.tasks:
+            raise UserError(f"systems.{system.name}.aligner must name a system with the task stt, to align its speech")
+        return aligner

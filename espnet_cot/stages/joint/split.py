@@ -1,0 +1,81 @@
+"""Stage 3: utterances dealt to train, dev and test, with each speaker or recording in one set."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from espnet_cot.data.manifests import (
+    RECORDINGS,
+    Utterance,
+    read_manifest,
+    read_utterances,
+    write_manifest,
+    write_utterances,
+)
+from espnet_cot.data.settings import SplitSettings
+from espnet_cot.data.splits import assign_sets
+from espnet_cot.errors import UserError
+from espnet_cot.files.records import read_versioned, write_json
+from espnet_cot.stages import products
+from espnet_cot.stages.joint.recipe import JointRecipe
+from espnet_cot.stages.joint.settings import Settings
+
+log = logging.getLogger(__name__)
+
+LOANS = "loans.json"
+FORMAT = 1
+
+
+def run(recipe: JointRecipe) -> None:
+    settings = recipe.settings
+    whole_sets = {name: corpus.whole_set for name, corpus in settings.corpora.items()}
+    made_from = {"split": settings.split, "sets": whole_sets, "text": settings.utterances.text}
+    inputs = [product(name) for name in whole_sets for product in (products.corpus, products.audio)]
+    works = {name: recipe.work(products.data(name), made_from, *inputs) for name in recipe.sets}
+    if not [work for work in works.values() if recipe.needs_doing(work)]:
+        return
+    manifests = (recipe.path(products.audio(name)) / RECORDINGS for name in whole_sets)
+    recordings = {each["id"]: each for path in manifests for each in read_manifest(path)}
+    groups: dict[str, list[Utterance]] = {}
+    own_sets: dict[str, str | None] = {}
+    fixed = set()
+    for corpus, whole_set in whole_sets.items():
+        for utterance in (each for each in _utterances(recipe, corpus) if each.recording in recordings):
+            own = whole_set or utterance.custom.get("set")
+            key = group_of(utterance, settings) if not whole_set and own in (None, "train") else f"all of {own}"
+            groups.setdefault(key, []).append(utterance)
+            own_sets[key] = own
+            fixed |= {key} if whole_set else set()
+    loans = works["train"].folder / LOANS
+    shares = SplitSettings(dev_share=settings.split.dev_share, test_share=settings.split.test_share)
+    try:
+        earlier = read_versioned(loans, FORMAT)["lent"] if loans.is_file() else {}
+        assigned, lent = assign_sets(own_sets, shares, earlier, recipe.sets, fixed)
+    except UserError as error:
+        raise UserError(f"split.by is {settings.split.by}, and there are too few for every set to have one") from error
+    for name, work in works.items():
+        utterances = [utterance for key, own in groups.items() if assigned[key] == name for utterance in own]
+        used = dict.fromkeys(each.recording for each in utterances)
+        with work.building() as folder:
+            write_utterances(folder, utterances)
+            write_manifest(folder / RECORDINGS, (recordings[key] for key in used))
+            write_json(folder / LOANS, {"format": FORMAT, "lent": lent})
+        minutes, speakers = sum(each.duration for each in utterances) / 60, len({each.voice for each in utterances})
+        log.info("%s: %d utterances of %d speakers, %.1f minutes", name, len(utterances), speakers, minutes)
+    if left_out := sum(len(own) for key, own in groups.items() if assigned[key] not in works):
+        log.info("Left out %d utterances, whose set is not one of the recipe's", left_out)
+
+
+def group_of(utterance: Utterance, settings: Settings) -> str:
+    return utterance.voice if settings.split.by == "speaker" else utterance.conversation
+
+
+def _utterances(recipe: JointRecipe, corpus: str) -> Iterator[Utterance]:
+    field = recipe.settings.utterances.text
+    for utterance in read_utterances(recipe.path(products.corpus(corpus))):
+        if field is None or field not in recipe.settings.corpora[corpus].texts:
+            yield utterance
+        elif field in utterance.custom:
+            yield replace(utterance, text=str(utterance.custom[field]))
+        else:
+            raise UserError(f"utterances.text is {field}, which the utterance {utterance.id} lacks")
