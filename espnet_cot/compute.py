@@ -1,7 +1,9 @@
 """Where and how torch runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import torch
@@ -12,6 +14,8 @@ from espnet_cot.errors import UserError
 Clip = TypeVar("Clip")
 Result = TypeVar("Result")
 
+_hurried = ContextVar("hurried", default=False)
+
 
 def pick_device(ngpu: int) -> str:
     if ngpu and not torch.cuda.is_available():
@@ -19,13 +23,17 @@ def pick_device(ngpu: int) -> str:
     return "cuda" if ngpu else "cpu"
 
 
-def mixed_precision(device: str, precision: str) -> torch.autocast:
+def uses_bfloat16(device: str, precision: str) -> bool:
     """`auto` is bfloat16 where the device computes in it natively; emulated, it is slower than float32."""
     if device == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
-    return torch.autocast(device, torch.bfloat16, enabled=native if precision == "auto" else precision == "bfloat16")
+    return native if precision == "auto" else precision == "bfloat16"
+
+
+def mixed_precision(device: str, precision: str) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=uses_bfloat16(device, precision))
 
 
 def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **options: Any) -> torch.Tensor:
@@ -40,6 +48,16 @@ def count_parameters(model: torch.nn.Module) -> int:
     return sum(weight.numel() for weight in model.parameters())
 
 
+@contextmanager
+def on_all_cores() -> Iterator[None]:
+    """For when someone is waiting on one clip: `map_clips` then gives it every core."""
+    token = _hurried.set(True)
+    try:
+        yield
+    finally:
+        _hurried.reset(token)
+
+
 def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str) -> list[Result]:
     """Run a model on each clip alone, one clip to a core.
 
@@ -50,7 +68,7 @@ def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str
         with torch.inference_mode():
             return work(clip)
 
-    if device != "cpu":
+    if device != "cpu" or _hurried.get():
         return [run(clip) for clip in clips]
     threads = torch.get_num_threads()
     try:

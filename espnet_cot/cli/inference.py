@@ -4,7 +4,7 @@ import itertools
 import json
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ def add_commands(commands: Any) -> None:
     for parser in (respond, speak):
         parser.add_argument("--voice", type=Path, metavar="PROMPT.wav", help="speech in the voice to reply in")
     respond.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the replies")
+    respond.add_argument("--conversation", action="store_true", help="the inputs are one user's successive turns")
     speak.add_argument("--text", required=True)
     speak.add_argument("--out", type=Path, required=True, metavar="OUT.wav")
 
@@ -49,16 +50,23 @@ def _respond(options: Namespace) -> int:
     if options.out.is_file():
         raise UserError(f"{options.out}: is a file, and --out names the folder for the replies")
     model = _load(options)
+    conversation = model.conversation(options.voice) if options.conversation else None
 
-    def answer(clips: list["Clip"]) -> list[dict[str, Any]]:
-        answers = []
-        for clip, response in zip(clips, model.respond_all(clips, options.voice), strict=True):
+    def answer(clips: list["Clip"]) -> Iterator[dict[str, Any]]:
+        responses = map(conversation.respond, clips) if conversation else model.respond_all(clips, options.voice)
+        for clip, response in zip(clips, responses, strict=True):
             path = _unused_path(options.out, f"{Path(clip.name).stem}.reply")
             if response.audio:
                 response.audio.save(path)
-            texts = {"transcript": None, "reply": None} | response.texts
-            answers.append({**texts, "audio": str(path) if response.audio else None, "truncated": response.truncated})
-        return answers
+            first_audio = response.first_audio_seconds
+            yield {
+                **{"transcript": None, "reply": None} | response.texts,
+                "audio": str(path) if response.audio else None,
+                "truncated": response.truncated,
+                "first_audio_seconds": first_audio and round(first_audio, 3),
+                "total_seconds": round(response.total_seconds, 3),
+                **({"history_cut": response.history_cut} if conversation else {}),
+            }
 
     return _print_answers(model, options.inputs, answer, allow_silence=False)
 
@@ -86,7 +94,7 @@ def _speak(options: Namespace) -> int:
 def _print_answers(
     model: "DialogueModel | JointModel",
     inputs: list[str],
-    answer: Callable[[list["Clip"]], list[dict[str, Any]]],
+    answer: Callable[[list["Clip"]], Iterable[dict[str, Any]]],
     *,
     allow_silence: bool,
 ) -> int:

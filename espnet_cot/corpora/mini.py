@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from espnet_cot.corpora.mini_script import Lines, script
+from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, recall_script, script
 from espnet_cot.corpora.settings import MiniSettings
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.records import write_json
@@ -19,12 +19,14 @@ UTTERANCES = "utterances.json"
 
 def batches(folder: Path, settings: MiniSettings) -> list[Work]:
     sizes = {"train": settings.train_exchanges, "dev": settings.dev_exchanges, "test": settings.test_exchanges}
+    scripts = [(name, "", script(name, size)) for name, size in sizes.items()]
+    scripts += [(name, "_recall", recall_script(name, calls)) for name, calls in settings.recall_calls.items()]
     works = []
-    for set_name, size in sizes.items():
-        lines = script(set_name, size)
-        for first in range(0, size, EXCHANGES_PER_BATCH):
+    for set_name, kind, lines in scripts:
+        for first in range(0, len(lines), EXCHANGES_PER_BATCH):
             batch = {"set": set_name, "first": first, "lines": lines[first : first + EXCHANGES_PER_BATCH]}
-            works.append(Work(folder / f"{set_name}{first // EXCHANGES_PER_BATCH + 1}", batch))
+            name = f"{set_name}{kind}{first // EXCHANGES_PER_BATCH + 1}"
+            works.append(Work(folder / name, batch | ({"kind": kind} if kind else {})))
     return works
 
 
@@ -37,15 +39,16 @@ def fetch_voices() -> None:
 def record(batch: Work, folder: Path) -> None:
     from espnet_cot.corpora.mini_voices import VOICES, Voices
 
-    set_name, first = batch.settings["set"], batch.settings["first"]
+    set_name, first = batch.settings["set"] + batch.settings.get("kind", ""), batch.settings["first"]
+    per_call = RECALL_EXCHANGES if "kind" in batch.settings else EXCHANGES_PER_CALL
     lines: list[Lines] = batch.settings["lines"]
     voices, calls = Voices(seed_from(set_name, first)), {}
     (folder / AUDIO).mkdir()
-    for start in range(0, len(lines), EXCHANGES_PER_CALL):
-        number = (first + start) // EXCHANGES_PER_CALL + 1
+    for start in range(0, len(lines), per_call):
+        number = (first + start) // per_call + 1
         name = f"{set_name}{number:04d}"
         user, agent = list(VOICES)[:: 1 if number % 2 else -1]  # the two voices take both roles
-        exchanges = lines[start : start + EXCHANGES_PER_CALL]
+        exchanges = lines[start : start + per_call]
         calls[name] = voices.record_call(
             folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
         )

@@ -94,10 +94,19 @@ KINDS = {
 HELD_OUT = {"test": 10, "dev": 8}
 
 
+RECALL_QUESTIONS = {slot: f"Which {slot} did I mention?" for slot in SLOTS if slot != "other_food"}
+RECALL_EXCHANGES = 5  # in a call
+
+
 @dataclass(frozen=True)
 class Lines:
     turn: str
     reply: str
+
+
+@dataclass(frozen=True)
+class Recall(Lines):
+    needed_word: str
 
 
 def script(set_name: str, exchanges: int) -> list[Lines]:
@@ -107,10 +116,30 @@ def script(set_name: str, exchanges: int) -> list[Lines]:
     lines: list[Lines] = []
     while len(lines) < exchanges:
         for name in rng.sample(list(KINDS), len(KINDS)):
-            kind = KINDS[name]
-            words = _with_implied_words(dict(zip(kind.slots, next(pairs[name]), strict=True)))
-            lines.append(Lines(rng.choice(kind.turns).format(**words), kind.reply.format(**words)))
+            lines.append(_lines(KINDS[name], next(pairs[name]), rng))
     return lines[:exchanges]
+
+
+def recall_script(set_name: str, calls: int) -> list[Lines]:
+    """In each call, two requests with four different slots, then questions on three of the slots."""
+    rng = random.Random(f"{set_name} recall")
+    # From the end, for `script` starts at the front. The other two kinds mention two foods, or two days.
+    pairs = {n: itertools.cycle(_slot_pairs(n)[set_name][::-1]) for n in KINDS if n not in ("shopping", "postpone")}
+    couples = [both for both in itertools.permutations(pairs, 2) if len({s for n in both for s in KINDS[n].slots}) == 4]
+    lines: list[Lines] = []
+    for _ in range(calls):
+        said: dict[str, str] = {}
+        for name in rng.choice(couples):
+            lines.append(_lines(KINDS[name], pair := next(pairs[name]), rng))
+            said.update(zip(KINDS[name].slots, pair, strict=True))
+        for slot in rng.sample(list(said), RECALL_EXCHANGES - 2):
+            lines.append(Recall(RECALL_QUESTIONS[slot], f"You said {said[slot]}.", said[slot]))
+    return lines
+
+
+def _lines(kind: Kind, pair: tuple[str, ...], rng: random.Random) -> Lines:
+    words = _with_implied_words(dict(zip(kind.slots, pair, strict=True)))
+    return Lines(rng.choice(kind.turns).format(**words), kind.reply.format(**words))
 
 
 def _slot_pairs(name: str) -> dict[str, list[tuple[str, ...]]]:

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import soundfile
 
-from espnet_cot.corpora.mini_script import Lines
+from espnet_cot.corpora.mini_script import Lines, Recall
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.files.records import Record
 from espnet_cot.piper import locate_voice, piper_voice
@@ -62,7 +62,10 @@ class Voices:
                 piece = np.zeros((len(samples) + PAUSE, 2), np.float32)
                 piece[: len(samples), channel] = samples
                 times = {"start": position / RATE, "end": (position + len(samples)) / RATE}
-                utterances.append({"channel": channel, "speaker": speaker, "role": role, "text": text, **times})
+                labels = {"subset": "recall", "needed_word": lines.needed_word} if isinstance(lines, Recall) else {}
+                utterances.append(
+                    {"channel": channel, "speaker": speaker, "role": role, "text": text, **times, **labels}
+                )
                 pieces.append(piece)
                 position += len(piece)
         soundfile.write(path, np.concatenate(pieces), RATE)

@@ -3,7 +3,7 @@
 import difflib
 import importlib.util
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -23,6 +23,8 @@ class MiniSettings(Section):
     train_exchanges: PositiveInt = 800
     dev_exchanges: PositiveInt = 80
     test_exchanges: PositiveInt = 100
+    # Further calls, by set, in which the user makes two requests and then asks three times about them.
+    recall_calls: dict[Literal["train", "dev", "test"], PositiveInt] = optional({})
 
 
 class CorpusSettings(Section):

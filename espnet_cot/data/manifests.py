@@ -15,7 +15,15 @@ from espnet_cot.files.records import Record
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 EXCHANGES = "exchanges.jsonl.gz"
-LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled"}  # the strings of `custom` that are not text
+LABELS = {
+    "role",
+    "set",
+    "subset",
+    "corpus",
+    "voice",
+    "model_labelled",
+    "needed_word",
+}  # the strings of `custom` that are not text
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +53,9 @@ class Utterance:
     def voice(self) -> str:
         """Who speaks, for certain. A corpus's speaker label may stand for another person in each call."""
         return self.custom.get("voice", self.speaker)
+
+    def overlaps(self, other: "Utterance") -> bool:
+        return self.recording == other.recording and self.start < other.end and other.start < self.end
 
     @property
     def texts(self) -> list[str]:
@@ -87,6 +98,7 @@ class Exchange:
     id: str
     turn: Utterance
     reply: Utterance
+    place: int = field(default=0, compare=False)  # in its set, where a conversation's exchanges are in order
 
 
 def write_manifest(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
@@ -137,4 +149,5 @@ def write_exchanges(folder: Path, exchanges: list[Exchange]) -> None:
 
 def read_exchanges(folder: Path) -> list[Exchange]:
     turns = {turn.id: turn for turn in read_utterances(folder)}
-    return [Exchange(e["id"], turns[e["turn"]], turns[e["reply"]]) for e in read_manifest(folder / EXCHANGES)]
+    records = enumerate(read_manifest(folder / EXCHANGES))
+    return [Exchange(each["id"], turns[each["turn"]], turns[each["reply"]], place) for place, each in records]

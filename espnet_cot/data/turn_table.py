@@ -4,7 +4,7 @@ import io
 import json
 import mmap
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
@@ -74,6 +74,16 @@ class TurnTable:
     def turns_in(self, voice: str) -> Sequence[Utterance]:
         return Lazy(self._by_voice[voice], self._turn)
 
+    def turns_before(self, exchange: Exchange) -> Iterator[Utterance]:
+        """Those of its conversation's earlier exchanges, the latest first. Each comes once, though most are in two."""
+        later = exchange.turn
+        for earlier in map(self._exchange, reversed(range(exchange.place))):
+            if earlier.turn.conversation != later.conversation:
+                return
+            for turn in (earlier.reply, earlier.turn):
+                if turn.speaker != later.speaker or not turn.overlaps(later):
+                    yield (later := turn)
+
     def commonest_replies(self) -> Sequence[Utterance]:
         """Of the voice that replies most; of two such, the one that replies first."""
         replies = self._pairs[:, 1]
@@ -98,7 +108,8 @@ class TurnTable:
         return Exchange((turn := self._turn(number)).id, turn, turn)
 
     def _exchange(self, number: int) -> Exchange:
-        return Exchange(self._line(len(self._voices) + number), *map(self._turn, self._pairs[number].tolist()))
+        turn, reply = map(self._turn, self._pairs[number].tolist())
+        return Exchange(self._line(len(self._voices) + number), turn, reply, number)
 
     def _line(self, number: int) -> Any:
         return json.loads(self._lines[self._starts[number] : self._starts[number + 1]])

@@ -5,10 +5,14 @@ from typing import Any
 
 import torch
 from transformers import AutoProcessor, AutoTokenizer, WhisperForConditionalGeneration
+from transformers.modeling_outputs import BaseModelOutput
 
 from espnet_cot.data.audio import Samples, is_silent
 from espnet_cot.errors import UserError
+from espnet_cot.compute import uses_bfloat16
+from espnet_cot.onednn import through_onednn
 from espnet_cot.pretrained import load_pretrained
+from espnet_cot.recognisers.whisper_attention import IMPLEMENTATION
 
 RATE = 16_000
 WINDOW = 30 * RATE
@@ -17,8 +21,10 @@ WINDOW = 30 * RATE
 class Whisper:
     sample_rate = RATE
 
-    def __init__(self, name: str, device: str) -> None:
-        self.model = load_pretrained(WhisperForConditionalGeneration, name, dtype=torch.float32).to(device)
+    def __init__(self, name: str, device: str, precision: str = "float32") -> None:
+        dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
+        model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype, attn_implementation=IMPLEMENTATION)
+        self.model = through_onednn(model).to(device)
         self._processor, self._device = load_pretrained(AutoProcessor, name), device
         multilingual = getattr(self.model.generation_config, "is_multilingual", False)
         self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
@@ -35,10 +41,13 @@ class Whisper:
             return_attention_mask=True,
             truncation=False,
             padding="longest" if long_form else "max_length",
-        ).to(self._device)
+        ).to(self._device, self.model.dtype)
         limits = [_most_pieces(clip) for clip in clips]
         options = {"return_timestamps": True} if long_form else {"max_new_tokens": max(limits)}
         with torch.inference_mode():
+            if not long_form and self._device == "cpu":  # a batch's states would not fit the processor's cache
+                states = [self.model.model.encoder(own).last_hidden_state for own in inputs.input_features.split(1)]
+                inputs = {"encoder_outputs": BaseModelOutput(torch.cat(states))}
             pieces = self.model.generate(**inputs, **self._prompt, **options)
         return [
             self._processor.decode(row[:limit], skip_special_tokens=True)
@@ -74,8 +83,8 @@ class OpenAiWhisper:
         return [tokenizer.decode(result.tokens[:limit]) for result, limit in zip(results, limits, strict=True)]
 
 
-def load_whisper(name: str, library: str, device: str) -> Whisper | OpenAiWhisper:
-    return Whisper(name, device) if library == "transformers" else OpenAiWhisper(name, device)
+def load_whisper(name: str, library: str, device: str, precision: str = "float32") -> Whisper | OpenAiWhisper:
+    return Whisper(name, device, precision) if library == "transformers" else OpenAiWhisper(name, device)
 
 
 def spellings_of(name: str, library: str) -> dict[str, str]:

@@ -41,7 +41,9 @@ class Scored:
 
     @cached_property
     def ratios(self) -> dict[str, list[Ratio]]:
-        return {metric: [each["ratios"][metric] for each in self.exchanges] for metric in self.exchanges[0]["ratios"]}
+        ratios = {metric: [each["ratios"][metric] for each in self.exchanges] for metric in self.exchanges[0]["ratios"]}
+        # A subset may have no exchange that needs a word.
+        return {metric: own for metric, own in ratios.items() if "needed_word" not in metric or np.any(own)}
 
 
 class SetResults:

@@ -26,6 +26,7 @@ class Output:
     audio: Mapping[str, Path] = field(default_factory=dict)  # `speech` and `selected_speech`
     references: Mapping[str, Path] = field(default_factory=dict)  # real speech, for `speaker` and `emotion`
     plain: Mapping[str, Ratio] = field(default_factory=dict)  # figures that need no model
+    needed_word: str | None = None  # that a right reply must hold
 
 
 # A measure's name and its clips or texts -> its values. Raises Unavailable.
@@ -118,6 +119,8 @@ class Figures:
         scores = list(map(self._metrics.rouge, references, texts))
         self.ratios |= {f"{part}_{kind}": [each[kind] for each in scores] for kind in scores[0]}
         self.ratios |= {f"{part}_distinct{n}": self._metrics.distinct(texts, n) for n in (1, 2)}
+        if any(words := [each.needed_word for each in self._outputs]):
+            self.ratios[f"{part}_needed_word"] = list(map(self._metrics.holds, words, texts))
         self._try(f"{part}_meteor", self._meteors(references, texts))
         self._try(f"{part}_perplexity", self._likelihoods(texts))
 

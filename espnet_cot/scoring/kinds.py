@@ -16,7 +16,7 @@ class Kind:
 # By the end of a metric's name, in the order of the tables.
 KINDS = {
     **dict.fromkeys(("wer", "cer"), Kind(higher_is_better=False)),
-    **dict.fromkeys(("rouge1", "rouge2", "rougeL", "meteor"), Kind()),
+    **dict.fromkeys(("rouge1", "rouge2", "rougeL", "meteor", "needed_word"), Kind()),
     "perplexity": Kind("exponential", higher_is_better=False, digits=0),
     **dict.fromkeys(("distinct1", "distinct2"), Kind()),
     **dict.fromkeys(("dnsmos", "utmos"), Kind("plain", digits=2)),

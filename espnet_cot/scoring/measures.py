@@ -18,6 +18,7 @@ class Measure:
     name: str
     model: str | None
     library: str = "transformers"
+    precision: str = "float32"
 
     def fetch(self) -> None:
         """Have the model at hand, or say why it cannot be had."""
@@ -33,7 +34,7 @@ class Measure:
         from espnet_cot.scoring import embeddings, mos, perplexity
 
         loaders: dict[str, Callable[[Any, str], Any]] = {
-            **dict.fromkeys(JUDGES, lambda model, device: load_whisper(model, self.library, device).hear),
+            **dict.fromkeys(JUDGES, lambda model, device: load_whisper(model, self.library, device, self.precision).hear),
             "perplexity": perplexity.TextLikelihood,
             "dnsmos": mos.DnsMos,
             "utmos": mos.Utmos,
@@ -45,13 +46,10 @@ class Measure:
 
 def measures_of(settings: JudgeSettings) -> dict[str, Measure]:
     measures = (
-        Measure("judge", settings.judge, settings.judge_library),
+        Measure("judge", settings.judge, settings.judge_library, settings.judge_precision),
         Measure("dnsmos", "speechmos", "onnxruntime"),
         Measure("utmos", settings.utmos, "torch.hub"),
-        *(
-            Measure(name, model)
-            for name, model in settings
-            if name in ("dev_judge", "perplexity", "speaker", "emotion")
-        ),
+        *(Measure(name, model) for name, model in settings if name in ("perplexity", "speaker", "emotion")),
+        *(Measure(name, model, precision=settings.judge_precision) for name, model in settings if name == "dev_judge"),
     )
     return {measure.name: measure for measure in measures}

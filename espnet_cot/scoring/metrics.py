@@ -40,6 +40,10 @@ class TextMetrics:
             for run in runs
         ]
 
+    def holds(self, word: str | None, text: str) -> Ratio:
+        """With no word to look for, an exchange does not count."""
+        return (int(f" {self.normalise(word).strip()} " in f" {self.normalise(text)} "), 1) if word else (0, 0)
+
     def rouge(self, reference: str, hypothesis: str) -> dict[str, Ratio]:
         from rouge_score.rouge_scorer import RougeScorer  # brings nltk, which selection can do without
 

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from espnet_cot.config.section import Section, optional
+from espnet_cot.speechlm.history import MARKERS, HistorySettings
 
 Modality = Literal["text", "speech", "voice"]
 
@@ -23,6 +24,10 @@ class Link(Section):
     target: str
 
     @property
+    def composes(self) -> bool:
+        return modality_of(self.target) == "text" and self.target != "transcript"
+
+    @property
     def spoken_field(self) -> str | None:
         """The text that this link speaks, if its target is speech and it is given one."""
         texts = [field for field in self.given if modality_of(field) == "text"]
@@ -35,6 +40,7 @@ class Chain(Section):
     examples: Literal["exchanges", "turns", "texts"] = "exchanges"
     links: list[Link] = Field(min_length=1)
     cascade: bool = optional(False)  # each link is a sequence of its own, and sees only what it is given
+    history: HistorySettings | None = optional(None)  # earlier turns, as text before the first link
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -48,6 +54,8 @@ class Chain(Section):
             seen.add(link.target)
         if self.examples == "texts" and not seen <= {"transcript", "reply"}:
             raise ValueError("a line of plain text has only the fields transcript and reply")
+        if self.history and self.examples != "exchanges":
+            raise ValueError("only exchanges have a history")
         return self
 
     @property
@@ -56,7 +64,12 @@ class Chain(Section):
 
     @cached_property
     def _single_links(self) -> list["Chain"]:
-        return [Chain(links=[link]) for link in self.links]
+        """In a cascade, only the links that write a text of their own have the history."""
+        return [Chain(links=[link], history=self.history if link.composes else None) for link in self.links]
+
+    @property
+    def markers(self) -> list[str]:
+        return [*(link.task for link in self.links), *(MARKERS if self.history else ())]
 
     @property
     def fields(self) -> list[str]:

@@ -1,17 +1,19 @@
 """Decoding a chain in batches, with one cache from the first link to the last."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import numpy.typing as npt
 import torch
 from torch import Tensor
 
-from espnet_cot.speechlm.attention import Cache
 from espnet_cot.speechlm.chain import Chain, modality_of
 from espnet_cot.speechlm.cleanup import clean
+from espnet_cot.speechlm.context import Context
+from espnet_cot.speechlm.history import HISTORY, History
 from espnet_cot.speechlm.model import SpeechLM
-from espnet_cot.speechlm.render import Fields, Renderer, joined
+from espnet_cot.speechlm.render import Fields, Renderer, Value, joined
 from espnet_cot.speechlm.sampling import choose, uniform_draws
 from espnet_cot.speechlm.settings import DecodeSettings
 from espnet_cot.speechlm.vocabulary import END, PAD, Rows
@@ -31,36 +33,28 @@ class Speech:
     truncated: bool
 
 
+@dataclass(frozen=True)
+class Frames:
+    """Those of a streamed sample that a step has completed."""
+
+    units: Units
+    last: bool
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The speech of a batch as it grows."""
+
+    rows: Rows  # [samples, steps, streams]
+    frames: Rows  # [samples]; the limit, until a sample ends
+    ended: npt.NDArray[np.bool_]
+
+
 @dataclass
 class Decoded:
     texts: dict[str, Text] = field(default_factory=dict)  # by field
     samples: list[Speech] = field(default_factory=list)
-
-
-class Context:
-    """The rows that each sequence of a batch has in the cache."""
-
-    def __init__(self, model: SpeechLM, size: int) -> None:
-        self._model, self.cache = model, Cache()
-        self.rows: list[Rows] = [model.vocabulary.marker_rows()] * size
-
-    def advance_to(self, prompts: list[Rows]) -> Tensor:
-        """Feed each prompt from where it departs from the cache, and return the last states: [batch, width]."""
-        starts = [_shared_rows(held, prompt[:-1]) for held, prompt in zip(self.rows, prompts, strict=True)]
-        tails = [torch.from_numpy(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
-        # Padding lands beyond a sequence's end, where nothing attends to it before it is overwritten.
-        states = self.feed(torch.nn.utils.rnn.pad_sequence(tails, batch_first=True, padding_value=PAD), starts)
-        self.rows = prompts
-        return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
-
-    def feed(self, rows: Tensor, starts: list[int]) -> Tensor:
-        self.cache.seek(starts, rows.shape[1], self._model.device)
-        return self._model(rows.to(self._model.device), self.cache)
-
-
-def _shared_rows(first: Rows, second: Rows) -> int:
-    length = min(len(first), len(second))
-    return int((first[:length] == second[:length]).all(axis=1).cumprod().sum())
 
 
 class Decoder:
@@ -80,22 +74,56 @@ class Decoder:
             decoded.update(zip(names, results, strict=True))
         return {name: decoded[name] for name in examples}
 
-    def _decode_batch(self, chain: Chain, names: list[str], known: list[dict[str, str | Units]]) -> list[Decoded]:
+    @torch.no_grad()
+    def stream(self, chain: Chain, name: str, fields: Fields, context: Context) -> Iterator[tuple[str, Text | Frames]]:
+        """One example's texts and first sample, as `decode` gives them, each by its field as soon as it is made."""
+        known, lag = [dict(fields)], max(self._vocabulary.delays)
+        for target, states in self._links(chain, known, context):
+            if modality_of(target) == "text":
+                yield target, self._write_and_clean(context, states, [name], target, known)[0]
+                continue
+            sent = 0
+            for step, growing in enumerate(self._speak(context, states, [name], 1), 1):
+                ready = int(np.clip(step - lag, 0, growing.frames[0]))
+                units = self._vocabulary.speech_units(growing.rows[0, sent:], ready - sent)
+                yield target, Frames(units, last=False, truncated=False)
+                sent = ready
+            yield target, Frames(units[:0], last=True, truncated=not growing.ended[0])
+
+    @torch.no_grad()
+    def prefill(self, chain: Chain, history: History, context: Context) -> None:
+        if chain.sequences[0].history:
+            context.advance_to([joined(self._renderer.opening(chain, {HISTORY: history}))])
+
+    def _decode_batch(self, chain: Chain, names: list[str], known: list[dict[str, Value]]) -> list[Decoded]:
         context, results = Context(self._model, len(names)), [Decoded() for _ in names]
+        for target, states in self._links(chain, known, context):
+            if modality_of(target) == "text":
+                for result, text in zip(
+                    results, self._write_and_clean(context, states, names, target, known), strict=True
+                ):
+                    result.texts[target] = text
+                continue
+            *_, made = self._speak(context, states, names, count := self._settings.samples)
+            for number, (rows, frames, ended) in enumerate(zip(made.rows, made.frames, made.ended, strict=True)):
+                results[number // count].samples.append(Speech(self._vocabulary.speech_units(rows, frames), not ended))
+        return results
+
+    def _links(self, chain: Chain, known: list[dict[str, Value]], context: Context) -> Iterator[tuple[str, Tensor]]:
+        """Each target that is lacking, and the states that predict its first row. The caller adds it to `known`."""
         for target in (target for target in chain.targets if target not in known[0]):
             sequence = next(sequence for sequence in chain.sequences if target in sequence.targets)
             # Rendered afresh from the cleaned text: the cache is rewound to wherever clean-up made a cut.
-            states = context.advance_to([joined(self._renderer.render(sequence, fields)) for fields in known])
-            if modality_of(target) == "speech":
-                for result, samples in zip(results, self._speak(context, states, names), strict=True):
-                    result.samples = samples
-                continue
-            for result, fields, (raw, truncated) in zip(
-                results, known, self._write(context, states, names, target), strict=True
-            ):
-                fields[target] = cleaned = clean(target, raw, fields, self._settings.cleanup)
-                result.texts[target] = Text(raw, cleaned, truncated)
-        return results
+            yield target, context.advance_to([joined(self._renderer.render(sequence, fields)) for fields in known])
+
+    def _write_and_clean(
+        self, context: Context, states: Tensor, names: list[str], target: str, known: list[dict[str, Value]]
+    ) -> list[Text]:
+        texts = []
+        for fields, (raw, truncated) in zip(known, self._write(context, states, names, target), strict=True):
+            fields[target] = cleaned = clean(target, raw, fields, self._settings.cleanup)
+            texts.append(Text(raw, cleaned, truncated))
+        return texts
 
     def _write(self, context: Context, states: Tensor, names: list[str], target: str) -> list[tuple[str, bool]]:
         vocabulary, text, limit = self._vocabulary, self._renderer.text, self._settings.max_text_pieces
@@ -122,9 +150,9 @@ class Decoder:
         ]
         return [(text.decode(own), bool(unfinished)) for own, unfinished in zip(written, writing, strict=True)]
 
-    def _speak(self, context: Context, states: Tensor, names: list[str]) -> list[list[Speech]]:
-        """Draw all samples from one cached prefix. This uses the cache up, which is why speech ends a chain."""
-        vocabulary, samples, limit = self._vocabulary, self._settings.samples, self._max_frames
+    def _speak(self, context: Context, states: Tensor, names: list[str], samples: int) -> Iterator[Samples]:
+        """Draw all samples from one cached prefix, a step at a time. Unless there is one, this uses the cache up."""
+        vocabulary, limit = self._vocabulary, self._max_frames
         steps, delays = vocabulary.speech_length(limit, ended=True), np.array(vocabulary.delays)
         draws = self._draws(
             [(name, sample) for name in names for sample in range(samples)],
@@ -132,7 +160,8 @@ class Decoder:
         )
         owners = np.repeat(np.arange(len(names)), samples)
         starts = np.array([len(prompt) for prompt in context.rows])[owners]
-        context.cache.select(owners.tolist())
+        if samples > 1:
+            context.cache.select(owners.tolist())
         states, live = states[owners], np.arange(len(owners))
         rows = np.full((len(owners), steps, len(delays)), PAD)
         frames, ended = np.full(len(owners), limit), np.zeros(len(owners), bool)
@@ -143,6 +172,7 @@ class Decoder:
             in_speech = (step >= delays) & (step - delays < frames[live, None])
             rows[live, step] = np.where(in_speech, codes + vocabulary.stream_offsets, PAD)
             rows[live[frames[live] == step], step, 0] = END
+            yield Samples(rows, frames, ended)
             needed = step + 1 < frames[live] + max(*delays, 1)
             if not needed.any():
                 break
@@ -150,8 +180,6 @@ class Decoder:
                 context.cache.select(np.flatnonzero(needed).tolist())
                 live = live[needed]
             states = context.feed(torch.from_numpy(rows[live, step])[:, None], (starts[live] + step).tolist())[:, 0]
-        speech = [Speech(vocabulary.speech_units(rows[i], frames[i]), not ended[i]) for i in range(len(owners))]
-        return [speech[start : start + samples] for start in range(0, len(speech), samples)]
 
     def _next_codes(self, states: Tensor, draws: Tensor, *, may_end: bool) -> Rows:
         """[n, streams], where the codebook size in stream 0 means END."""

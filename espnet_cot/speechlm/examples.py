@@ -1,6 +1,7 @@
 """A set's exchanges as the fields of a chain, with voice prompts drawn from the speaker's other turns."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.chain import Chain, modality_of
-from espnet_cot.speechlm.render import Fields, Renderer
+from espnet_cot.speechlm.history import HISTORY, Said
+from espnet_cot.speechlm.render import Fields, Renderer, Value
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
 
@@ -25,8 +27,18 @@ class Examples:
     def of(self, chain: Chain) -> Lazy[Exchange]:
         return self.table.exchanges if chain.examples == "exchanges" else self.table.single_turns
 
-    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, str | Units]:
+    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, Value]:
         return {name: self._field(exchange, name, rng) for name in names}
+
+    def history(self, exchange: Exchange, chain: Chain, own: Mapping[tuple[str, str], str] | None = None) -> Fields:
+        """The field that holds it, if the chain has one. `own` has texts, by role and turn, to stand for the truth."""
+        if chain.history is None:
+            return {}
+        said = []
+        for turn in itertools.islice(self.table.turns_before(exchange), chain.history.turns):
+            role = "agent" if turn.speaker == exchange.reply.speaker else "user"
+            said.append(Said(role, (own or {}).get((role, turn.id), turn.text)))
+        return {HISTORY: tuple(reversed(said))}
 
     def typical_voice(self) -> Units:
         """A prompt from the speaker who replies most."""
@@ -55,7 +67,7 @@ class Examples:
         turns = self.table.turns_in(reply.voice)
         first = int(rng.integers(len(turns)))
         for turn in (turns[(first + step) % len(turns)] for step in range(len(turns))):
-            if turn.recording != reply.recording or turn.end <= reply.start or turn.start >= reply.end:
+            if not turn.overlaps(reply):
                 return turn
         return None
 
@@ -81,7 +93,12 @@ def rendered_lengths(chain: Chain, examples: Examples, renderer: Renderer) -> In
 
     def content(exchange: Exchange) -> int:
         fields = examples.fields(exchange, list(uses), rng)
-        return sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
+        rows = sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
+        if history := examples.history(exchange, chain):
+            rows += sum(
+                1 + len(pieces) for each in chain.sequences for _, pieces in renderer.fitted(each, history).turns
+            )
+        return rows
 
     return np.fromiter(map(content, examples.of(chain)), np.int64) + sum(len(span.rows) for span in spans)
 

@@ -79,7 +79,7 @@ class Bundle:
 
     def take_on(self, chain: Chain, mix: list[Chain], voice_frames: int) -> None:
         """Get ready to be trained for `chain` on a mix of chains, whose new tasks take spare markers."""
-        self.model.vocabulary = self.model.vocabulary.with_tasks(link.task for each in mix for link in each.links)
+        self.model.vocabulary = self.model.vocabulary.with_tasks(marker for each in mix for marker in each.markers)
         changes = {"chain": chain, "tasks": list(self.model.vocabulary.tasks), "voice_frames": voice_frames}
         self.description = self.description.model_copy(update=changes)
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from espnet_cot.speechlm.chain import Chain, modality_of
+from espnet_cot.speechlm.history import HISTORY, Fitted, History
 from espnet_cot.speechlm.text import TextTokenizer
 from espnet_cot.speechlm.vocabulary import PAD, START, Rows, Vocabulary
 from espnet_cot.units.store import Units
 
-Fields = Mapping[str, str | Units]
+Value = str | Units | History
+Fields = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Renderer:
 
     def render(self, chain: Chain, fields: Fields) -> list[Span]:
         """Stop before the first target that `fields` lacks. So a prompt is a prefix of its training sequence."""
-        spans, rows = [self._marker(START)], {}
+        spans, rows = self.opening(chain, fields), {}
         for link in chain.links:
             spans.append(self._marker(self.vocabulary.task_marker(link.task)))
             for field in (*link.given, link.target):
@@ -46,6 +48,22 @@ class Renderer:
                 if modality_of(field) == "text" and self.vocabulary.gap_rows:  # speech has its delay for a gap
                     spans.append(Span(self.vocabulary.marker_rows(*[PAD] * self.vocabulary.gap_rows)))
         return spans
+
+    def opening(self, chain: Chain, fields: Fields) -> list[Span]:
+        """All that comes before the first link, and that the turns of a conversation may share."""
+        spans = [self._marker(START)]
+        for role, pieces in self.fitted(chain, fields).turns:
+            spans.append(self._marker(self.vocabulary.task_marker(role)))
+            spans.append(Span(self.vocabulary.text_rows(pieces, ended=False), HISTORY))
+        return spans
+
+    def fitted(self, chain: Chain, fields: Fields) -> Fitted:
+        history = fields.get(HISTORY)
+        return (
+            chain.history.fit(history, self.text.encode)
+            if chain.history and isinstance(history, tuple)
+            else Fitted([], 0)
+        )
 
     def describe(self, spans: list[Span]) -> str:
         """One line for people to check, with the rows that carry loss between asterisks."""
@@ -65,7 +83,8 @@ class Renderer:
     def _marker(self, marker: int) -> Span:
         return Span(self.vocabulary.marker_rows(marker))
 
-    def _rows(self, field: str, value: str | Units, *, ended: bool) -> Rows:
+    def _rows(self, field: str, value: Value, *, ended: bool) -> Rows:
+        assert not isinstance(value, tuple)  # a link cannot name the history
         if isinstance(value, str):
             return self.vocabulary.text_rows(self.text.encode(value), ended=ended)
         if modality_of(field) == "voice":

@@ -47,6 +47,8 @@ class ChainTask:
         starts, sequences = np.cumsum([0, *(len(part.lengths) for part in parts)]), []
         for example, owner in zip(examples, starts.searchsorted(examples, side="right") - 1, strict=True):
             part = parts[owner]
-            fields = part.examples.fields(part.exchanges[example - starts[owner]], part.chain.fields, rng)
+            exchange = part.exchanges[example - starts[owner]]
+            fields = part.examples.fields(exchange, part.chain.fields, rng)
+            fields |= part.examples.history(exchange, part.chain)
             sequences += [self._renderer.render(sequence, fields) for sequence in part.chain.sequences]
         return sequences

@@ -29,3 +29,5 @@ def run(recipe: Recipe) -> None:
                 sum(text["truncated"] for text in texts),
                 sum(sum(record["samples_truncated"]) for record in records),
             )
+            if cuts := [record["history_cut"] for record in records if record.get("history_cut")]:
+                log.info("history.max_pieces cut %d pieces from %d exchanges", sum(cuts), len(cuts))

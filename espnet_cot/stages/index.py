@@ -90,7 +90,7 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
 
 def _renderer(recipe: Recipe, set_name: str) -> Renderer:
     identity, text = identity_of(recipe, set_name), load_text_tokenizer(recipe.path(products.TEXT))
-    tasks = (link.task for name in recipe.indexed for link in recipe.chains[name].links)
+    tasks = (marker for name in recipe.indexed for marker in recipe.chains[name].markers)
     return Renderer(Vocabulary.of(text.size, identity.sizes, head_of(recipe)).with_tasks(tasks), text)
 
 
@@ -102,7 +102,8 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
     lengths = rendered_lengths(chain, examples, renderer)
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
-    first = examples.fields(exchanges[0], chain.fields, np.random.default_rng(0))
+    shown = exchanges[min(2, len(exchanges) - 1) if chain.history else 0]
+    first = {**examples.fields(shown, chain.fields, np.random.default_rng(0)), **examples.history(shown, chain)}
     report: dict[str, Any] = {
         "format": FORMAT,
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.
@@ -113,6 +114,10 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         "dropped_as_too_long": [exchanges[index].id for index in np.flatnonzero(lengths > limit)],
         "example": " ".join(renderer.describe(renderer.render(sequence, first)) for sequence in chain.sequences),
     }
+    if chain.history:
+        cuts = [renderer.fitted(chain, examples.history(exchange, chain)).cut_pieces for exchange in exchanges]
+        report["history_cut"] = {"examples": sum(map(bool, cuts)), "pieces": sum(cuts)}
+        log.info("  history.max_pieces cuts %(pieces)d pieces from %(examples)d examples", report["history_cut"])
     with work.building() as folder:
         np.save(folder / LENGTHS, lengths)
         write_json(folder / "report.json", report)

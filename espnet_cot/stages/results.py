@@ -77,5 +77,5 @@ def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None)
 def _latest_settings(recipe: Workshop, set_name: str) -> object:
     """Every run of stage 11 scores the floor. Scores that lack a setting of today's are of an older format."""
     stamp = read_stamp(recipe.path(products.scores(recipe.floor.tag, set_name)))
-    is_usable = stamp and stamp.settings["score"].keys() == recipe.settings.score.for_figures().keys()
+    is_usable = stamp and stamp.settings["score"].keys() >= type(recipe.settings.score)().for_figures().keys()
     return stamp.settings["score"] if stamp and is_usable else None

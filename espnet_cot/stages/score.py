@@ -1,5 +1,6 @@
 """Stage 11: each exchange's part in every metric, for each system."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
@@ -73,9 +74,8 @@ def _outputs(
         if own and len(watches) == 2:
             plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
         truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
-        outputs.append(
-            Output(truths, texts, own.get("given_transcript"), spoken.get("spoken_text"), audio, references, plain)
-        )
+        output = Output(truths, texts, own.get("given_transcript"), spoken.get("spoken_text"), audio, references, plain)
+        outputs.append(replace(output, needed_word=exchange.reply.custom.get("needed_word")))
     return outputs
 
 

@@ -16,6 +16,7 @@ class TestSettings(Section):
     voice: Literal["speaker", "default"] = "speaker"  # another turn of the replying speaker, or the model's own prompt
     true_transcript: bool = optional(False)  # the system is handed the transcript, and does not listen for it
     corruption: Annotated[float, Field(ge=0, le=1)] = optional(0.0)  # the share of its words that are then wrong
+    history: Literal["corpus", "own"] = optional("corpus")  # `own`: what the system heard and replied in earlier turns
 
     @property
     def gives_transcript(self) -> bool:

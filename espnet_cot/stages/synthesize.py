@@ -114,5 +114,5 @@ def _recogniser(settings: Settings, device: str) -> "Recogniser":
     from espnet_cot.selectors import load_selector
 
     if settings.select.by_judge:
-        return load_whisper(settings.score.judge, settings.score.judge_library, device)
+        return load_whisper(settings.score.judge, settings.score.judge_library, device, settings.score.judge_precision)
     return load_selector(settings.select.model, device)

@@ -12,7 +12,7 @@ from espnet_cot.data.audio import Samples
 from espnet_cot.errors import UserError
 from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.store import Units
-from espnet_cot.units.tokenizer import Codebooks
+from espnet_cot.units.tokenizer import Codebooks, Stream
 
 
 class Codec(ABC):
@@ -30,6 +30,16 @@ class Codec(ABC):
 
     def decode(self, units: Sequence[Units]) -> list[Samples]:
         return map_clips(self._decode, units, self._device)
+
+    def stream(self) -> Stream:
+        """A codec that looks ahead, or whose state cannot be carried over, must wait for the last frame."""
+        held: list[Units] = []
+
+        def take(units: Units, last: bool) -> Samples:
+            held.append(units)
+            return self.decode([np.concatenate(held) if last else units[:0]])[0]
+
+        return take
 
     @abstractmethod
     def _codes(self, wave: Tensor) -> Tensor:

@@ -11,11 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from espnet_cot.onednn import linear
+
+Carried = dict[nn.Module, Tensor]  # in a stream: the last rows that each convolution was given
+
 
 class _Taps(nn.Module):
-    """out[t] = bias + sum of in[t - lag] @ weights[lag], where a row holds `stride` steps of the input or output."""
+    """out[t] = bias + sum of in[t - lag] @ weights[lag].T, where a row holds `stride` steps of the input or output."""
 
-    weights: Tensor  # [lags, in, out]
+    weights: Tensor  # [lags, out, in]
     bias: Tensor
 
     def __init__(self, conv: Any) -> None:
@@ -27,19 +31,30 @@ class _Taps(nn.Module):
             weights, bias = by_lag.permute(2, 0, 3, 1).flatten(2), conv.bias.repeat(stride)
         else:  # [out, in, lags, stride], the oldest first
             weights, bias = by_lag.permute(2, 3, 1, 0).flatten(1, 2).flip(0), conv.bias
-        self.register_buffer("weights", weights.contiguous())
+        self.register_buffer("weights", weights.mT.contiguous())
         self.register_buffer("bias", bias.detach())
 
-    def forward(self, signal: Tensor) -> Tensor:
-        lags, width, _ = self.weights.shape
+    def forward(self, signal: Tensor, carried: Carried | None = None) -> Tensor:
+        lags, _, width = self.weights.shape
         rows = signal.reshape(-1, width)
+        if carried is not None and (reach := (lags - 1) * self.dilation):
+            rows = torch.cat([carried.get(self, rows.new_zeros(reach, width)), rows])
+            carried[self] = rows[-reach:]
+            return self(rows)[reach * len(self.bias) // self.channels :]
         if width == 1 and self.dilation == 1:  # the waveform: all taps in one product
             windows = pad(rows[:, 0], (lags - 1, 0)).unfold(0, lags, 1)
-            return torch.addmm(self.bias, windows, self.weights[:, 0].flip(0))
-        out = torch.addmm(self.bias, rows, self.weights[0])
+            return torch.addmm(self.bias, windows, self.weights[..., 0].flip(0))
+        out = linear(rows, self.weights[0], self.bias)
         for lag in range(1, lags):
-            out[lag * self.dilation :].addmm_(rows[: -lag * self.dilation], self.weights[lag])
+            out[lag * self.dilation :] += linear(rows[: -lag * self.dilation], self.weights[lag])
         return out.view(-1, self.channels)
+
+
+class _Layers(nn.Sequential):
+    def forward(self, signal: Tensor, carried: Carried | None = None) -> Tensor:
+        for layer in self:
+            signal = layer(signal) if isinstance(layer, nn.ELU) else layer(signal, carried)
+        return signal
 
 
 class _Residual(nn.Module):
@@ -47,12 +62,12 @@ class _Residual(nn.Module):
         super().__init__()
         self.block = block
 
-    def forward(self, signal: Tensor) -> Tensor:
-        return self.block(signal).add_(signal)
+    def forward(self, signal: Tensor, carried: Carried | None) -> Tensor:
+        return self.block(signal, carried).add_(signal)
 
 
-def _converted(layers: Iterable[Any], *, input_is_shared: bool = False) -> nn.Sequential:
-    converted = nn.Sequential()
+def _converted(layers: Iterable[Any], *, input_is_shared: bool = False) -> _Layers:
+    converted = _Layers()
     for index, layer in enumerate(layers):
         if isinstance(layer, nn.ELU):
             converted.append(nn.ELU(inplace=index > 0 or not input_is_shared))

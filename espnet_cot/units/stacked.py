@@ -14,7 +14,7 @@ from espnet_cot.units.codec import Codec
 from espnet_cot.units.settings import SslSettings
 from espnet_cot.units.ssl import HOP, RATE, SslFeatures
 from espnet_cot.units.store import Units
-from espnet_cot.units.tokenizer import Codebooks, half_norms, residual_codes
+from espnet_cot.units.tokenizer import Codebooks, Stream, half_norms, residual_codes
 
 
 def at_frame_rate(features: Tensor, frames: int, frame_rate: float) -> Tensor:
@@ -48,9 +48,17 @@ class Stacked:
         return units
 
     def decode(self, units: Sequence[Units]) -> list[Samples]:
+        return self._speaker.decode([each[:, 1:] for each in units])
+
+    def stream(self) -> Stream:
+        below = self._speaker.stream()
+        return lambda units, last: below(units[:, 1:], last)
+
+    @property
+    def _speaker(self) -> Codec:
         if self._codec is None:
             raise UserError("k-means units alone cannot be turned into audio; stack them on a codec with units.kind")
-        return self._codec.decode([each[:, 1:] for each in units])
+        return self._codec
 
     @cached_property
     def _features(self) -> SslFeatures:

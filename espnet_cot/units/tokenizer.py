@@ -1,7 +1,7 @@
 """What the rest of the toolkit knows of a speech tokenizer."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -36,6 +36,10 @@ def residual_codes(points: torch.Tensor, vectors: torch.Tensor, half_norms: torc
     return torch.stack(codes, dim=1)
 
 
+# The next frames of one utterance, and whether they are its last -> the audio that can be had so far.
+Stream = Callable[[Units, bool], Samples]
+
+
 class SpeechTokenizer(Protocol):
     sample_rate: int
     frame_rate: float
@@ -45,6 +49,9 @@ class SpeechTokenizer(Protocol):
         """A clip's units do not depend on the other clips."""
 
     def decode(self, units: Sequence[Units]) -> list[Samples]: ...
+
+    def stream(self) -> Stream:
+        """Its chunks, end to end, are what `decode` gives for the whole."""
 
 
 def identify(tokenizer: SpeechTokenizer, settings: UnitSettings) -> TokenizerIdentity:

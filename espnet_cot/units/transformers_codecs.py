@@ -3,22 +3,27 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoModel
 
+from espnet_cot.data.audio import Samples
 from espnet_cot.errors import UserError
+from espnet_cot.onednn import through_onednn
 from espnet_cot.pretrained import load_pretrained
 from espnet_cot.units.codec import Codec
-from espnet_cot.units.seanet import TimeMajorSeanet
+from espnet_cot.units.seanet import Carried, TimeMajorSeanet
 from espnet_cot.units.settings import UnitSettings
-from espnet_cot.units.tokenizer import Codebooks, half_norms, residual_codes
+from espnet_cot.units.store import Units
+from espnet_cot.units.tokenizer import Codebooks, Stream, half_norms, residual_codes
 
 
 def _load(settings: UnitSettings, device: str) -> Any:
     if (found := load_pretrained(AutoConfig, settings.model).model_type) != settings.kind:
         raise UserError(f"units.kind is {settings.kind}, but units.model names {settings.model}, which is {found}")
-    return load_pretrained(AutoModel, settings.model, dtype=torch.float32).requires_grad_(False).to(device)
+    model = load_pretrained(AutoModel, settings.model, dtype=torch.float32)
+    return through_onednn(model).requires_grad_(False).to(device)
 
 
 class Mimi(Codec):
@@ -53,6 +58,31 @@ class Mimi(Codec):
 
     def _wave(self, codes: Tensor) -> Tensor:
         return self._model.decode(codes).audio_values
+
+    def stream(self) -> Stream:
+        is_causal = isinstance(self._model.decoder.decoder_seanet, TimeMajorSeanet)
+        return _MimiStream(self._model, self._device) if is_causal else super().stream()
+
+
+class _MimiStream:
+    """It carries the last latent for the upsampler, the transformer's cache, and each convolution's last input."""
+
+    def __init__(self, model: Any, device: str) -> None:
+        self._model, self._device = model, device
+        self._latent = torch.zeros(1, model.decoder.config.hidden_size, 1, device=device)
+        self._cache = None
+        self._carried: Carried = {}
+
+    @torch.inference_mode()
+    def __call__(self, units: Units, last: bool) -> Samples:
+        if not len(units):
+            return np.zeros(0, np.float32)
+        decoder, codes = self._model.decoder, torch.from_numpy(units.astype(np.int64)).to(self._device).T[None]
+        latents = torch.cat([self._latent, self._model.quantizer.decode(codes)], dim=2)
+        self._latent, states = latents[..., -1:], decoder.upsample(latents)[..., decoder.config.latent_stride :]
+        output = decoder.decoder_transformer(states.transpose(1, 2), cache=self._cache, use_cache=True)
+        self._cache = output.cache
+        return decoder.decoder_seanet.layers(output.last_hidden_state[0], self._carried).flatten().cpu().numpy()
 
 
 class Encodec(Codec):

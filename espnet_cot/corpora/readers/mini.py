@@ -12,5 +12,6 @@ def read_mini(batches: list[Work], ledger: Ledger) -> None:
             audio, rows = Audio.file(call, batch.folder / AUDIO / f"{call}.flac"), []
             for number, utterance in enumerate(utterances, 1):
                 custom = {"role": utterance.pop("role"), "set": batch.settings["set"]}
+                custom |= {label: utterance.pop(label) for label in ("subset", "needed_word") if label in utterance}
                 rows.append(Row(call, audio, custom=custom, id=f"{call}-{number}", **utterance))
             ledger.add(call, rows)

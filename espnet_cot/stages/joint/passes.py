@@ -48,7 +48,7 @@ def _choose(recipe: JointRecipe, system: System, measurements: Measurements) -> 
         if recipe.needs_doing(work):
             generate(recipe, system, work, "dev", tried, score.dev_utterances)
         inputs.append(trials(system.tag))
-    judging = score.model_dump(include={"dev_judge", "judge", "spelled_but"}) if tried.tts else None
+    judging = score.model_dump(include={"dev_judge", "judge", "judge_precision", "spelled_but"}) if tried.tts else None
     if recipe.needs_doing(work := recipe.work(choice(system.tag), made_from | {"judging": judging}, *inputs)):
         curves = _curves(recipe, system, measurements) if tried.stt or tried.tts else {}
         # Ties go to the fewer passes.

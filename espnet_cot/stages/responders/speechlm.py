@@ -1,6 +1,7 @@
 """Replies from a trained SpeechLM, and the human replies as its speech tokenizer renders them."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
 from espnet_cot.launch.shards import RECORDS, shards_in
+from espnet_cot.speechlm.chain import Chain, modality_of
 from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.examples import Examples, prompt_rng
+from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.stages import products
 from espnet_cot.stages.cost import Stopwatch
 from espnet_cot.stages.recipe import Recipe
@@ -25,6 +28,7 @@ from espnet_cot.units.store import Units, UnitStore, write_shard
 
 if TYPE_CHECKING:
     from espnet_cot.scoring.selection import Synthesizer
+    from espnet_cot.speechlm.decoder import Decoder
 
 DEFAULT_VOICE = "/voice"  # in the store beside the samples, where the model's own prompt was used
 
@@ -83,12 +87,18 @@ class SpeechLmResponder(CodecResponder):
             raise UserError(f"{self.system.name}: its chain has no transcript for `test` to replace")
         watch, records = Stopwatch(count_parameters(bundle.model)), []
 
-        def given(exchange: Exchange) -> dict[str, str | Units]:
+        own_texts: dict[tuple[str, str], str] = {}
+
+        def given(exchange: Exchange) -> dict[str, Value]:
             fields = examples.fields(exchange, chain.inputs, prompt_rng(exchange))
+            fields |= examples.history(exchange, chain, own_texts)
             wants_default = "voice" in fields and (settings.test.voice == "default" or not len(fields["voice"]))
             if wants_default and bundle.voice is not None:
                 fields["voice"] = bundle.voice
             return fields | ({"transcript": transcripts[exchange.id]} if transcripts else {})
+
+        if chain.history and settings.test.history == "own":
+            _converse(decoder, chain, given, whole_set, exchanges, own_texts)
 
         def samples() -> Iterator[tuple[str, Units]]:
             # Several batches at a time, for the decoder to group by length.
@@ -102,6 +112,8 @@ class SpeechLmResponder(CodecResponder):
                         "spoken_text": known.get(chain.links[-1].spoken_field or ""),
                         "samples_truncated": [sample.truncated for sample in decoded.samples],
                     }
+                    if chain.history:
+                        record["history_cut"] = bundle.renderer.fitted(chain, known).cut_pieces
                     records.append(record | ({"given_transcript": transcripts[name]} if transcripts else {}))
                     yield from ((sample_name(name, n), sample.units) for n, sample in enumerate(decoded.samples, 1))
                     if "voice" in known and known["voice"] is bundle.voice:
@@ -140,3 +152,26 @@ class SpeechLmResponder(CodecResponder):
         folder = self.recipe.path(self._model) if self._model else speechlm_folder(self.recipe)
         assert folder is not None
         return folder
+
+
+def _converse(
+    decoder: "Decoder",
+    chain: Chain,
+    given: Callable[[Exchange], Fields],
+    whole_set: Sequence[Exchange],
+    shard: Sequence[Exchange],
+    own_texts: dict[tuple[str, str], str],
+) -> None:
+    """Fill `own_texts` for a shard's conversations, from their start: all first exchanges, then all second ones."""
+    conversations: dict[str, list[Exchange]] = {exchange.turn.conversation: [] for exchange in shard}
+    for exchange in whole_set[: shard[-1].place]:
+        conversations.get(exchange.turn.conversation, []).append(exchange)
+    links = [link for link in chain.links if modality_of(link.target) == "text"]
+    texts_only = Chain(links=links, cascade=chain.cascade, history=chain.history) if links else None
+    for wave in itertools.zip_longest(*conversations.values()):
+        inputs = {exchange.id: given(exchange) for exchange in wave if exchange}
+        decoded = decoder.decode(texts_only, inputs) if texts_only else {}
+        for exchange in (exchange for exchange in wave if exchange and exchange.id in decoded):
+            texts = {**inputs[exchange.id], **{name: text.cleaned for name, text in decoded[exchange.id].texts.items()}}
+            sides = {"transcript": ("user", exchange.turn.id), "reply": ("agent", exchange.reply.id)}
+            own_texts |= {side: text for name, side in sides.items() if isinstance(text := texts.get(name), str)}

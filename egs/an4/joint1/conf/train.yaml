@@ -3,7 +3,7 @@ mel: {hop: 160, window: 512}  # a short window keeps apart the bursts of B, D, P
 model: {layers: 4, text_layers: 1, width: 128, expansion: 2, channels: 32, stack: 4}
 
 train:
-  max_steps: 6000
+  max_steps: 5000
   batch_rows: 800
   shares: {tts: 0.5, st2t: 0.25, st2s: 0.15, t2t: 0.1, s2s: 0.1}
   optimizer: muon
@@ -16,4 +16,4 @@ train:
 
 groups:
   ablations:
-    train: {max_steps: 1500, shares: {st2s: 0.25, t2t: 0.25, s2s: 0.25}}
+    train: {max_steps: 1200, shares: {st2s: 0.25, t2t: 0.25, s2s: 0.25}}

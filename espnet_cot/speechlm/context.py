@@ -1,0 +1,35 @@
+"""What a batch of sequences has in the cache, so that a prompt is fed only from where it is new."""
+
+import torch
+from torch import Tensor
+
+from espnet_cot.speechlm.attention import Cache
+from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.speechlm.vocabulary import PAD, Rows
+
+
+class Context:
+    """The rows that each sequence of a batch has in the cache."""
+
+    def __init__(self, model: SpeechLM, size: int) -> None:
+        self._model, self.cache = model, Cache()
+        self.rows: list[Rows] = [model.vocabulary.marker_rows()] * size
+
+    def advance_to(self, prompts: list[Rows]) -> Tensor:
+        """Feed each prompt from where it departs from the cache, and return the last states: [batch, width]."""
+        starts = [_shared_rows(held, prompt[:-1]) for held, prompt in zip(self.rows, prompts, strict=True)]
+        tails = [torch.from_numpy(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
+        self.rows = [prompt[:start] for prompt, start in zip(prompts, starts, strict=True)]  # in case feeding fails
+        # Padding lands beyond a sequence's end, where nothing attends to it before it is overwritten.
+        states = self.feed(torch.nn.utils.rnn.pad_sequence(tails, batch_first=True, padding_value=PAD), starts)
+        self.rows = prompts
+        return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
+
+    def feed(self, rows: Tensor, starts: list[int]) -> Tensor:
+        self.cache.seek(starts, rows.shape[1], self._model.device)
+        return self._model(rows.to(self._model.device), self.cache)
+
+
+def _shared_rows(first: Rows, second: Rows) -> int:
+    length = min(len(first), len(second))
+    return int((first[:length] == second[:length]).all(axis=1).cumprod().sum())
