@@ -1,5 +1,6 @@
 """Where and how torch runs."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -42,6 +43,21 @@ def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **option
         return scaled_dot_product_attention(query, key, value, **options)
     with torch.autocast("cpu", enabled=False):
         return scaled_dot_product_attention(query.float(), key.float(), value.float(), **options).to(value.dtype)
+
+
+def as_cuda_graph(step: Callable[[], None]) -> Callable[[], None]:
+    """For a step that works in place. Its first call runs it, which allocates what lasts; later ones replay it."""
+    graph, calls = torch.cuda.CUDAGraph(), itertools.count()
+
+    def run() -> None:
+        if (call := next(calls)) == 0:
+            return step()
+        if call == 1:
+            with torch.cuda.graph(graph):
+                step()
+        return graph.replay()
+
+    return run
 
 
 def count_parameters(model: torch.nn.Module) -> int:

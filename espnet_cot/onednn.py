@@ -1,5 +1,9 @@
-"""Large float32 products through oneDNN. torch gives them to MKL, which leaves AVX-512 unused on AMD's processors."""
+"""Products through oneDNN, for inference on a CPU.
 
+torch gives them to MKL, which lays the weights out anew in every call, and leaves AVX-512 unused on AMD's processors.
+"""
+
+from collections import Counter
 from typing import TypeVar
 
 import torch
@@ -8,16 +12,31 @@ from torch.nn import functional
 
 Model = TypeVar("Model", bound=nn.Module)
 
-FEWEST_ROWS = 16  # with fewer, memory sets the pace and setting oneDNN up does not pay
-GAINS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_CAPABILITY = torch.backends.cpu.get_cpu_capability() if torch.backends.mkldnn.is_available() else None
+IS_WIDE = _CAPABILITY == "AVX512"
+# With less than both of these, setting oneDNN up does not pay.
+FEWEST_ROWS = 16
+FEWEST_WEIGHTS = 2**16
+FEW_ROWS = 128  # up to here it is cheaper to lay the inputs out than the weights
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As torch's, to within rounding."""
+    if weight.is_mkldnn:
+        return _product(inputs, weight, bias)
     is_plain = inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if GAINS and is_plain and not torch.is_grad_enabled() and inputs.numel() >= FEWEST_ROWS * inputs.shape[-1]:
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")  # as torch.compile calls it
+    if IS_WIDE and is_plain and not torch.is_grad_enabled():
+        rows = inputs.numel() // inputs.shape[-1]
+        if 0 < rows <= FEW_ROWS and weight.numel() >= FEWEST_WEIGHTS:
+            out = _product(weight, inputs.reshape(rows, -1), None).T.contiguous().view(*inputs.shape[:-1], -1)
+            return out if bias is None else out.add_(bias)
+        if rows >= FEWEST_ROWS:
+            return _product(inputs, weight, bias)
     return functional.linear(inputs, weight, bias)
+
+
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")  # as torch.compile calls it
 
 
 class _Linear(nn.Linear):
@@ -25,8 +44,13 @@ class _Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
-def through_onednn(model: Model) -> Model:
-    for module in model.modules():
-        if type(module) is nn.Linear:
-            module.__class__ = _Linear
-    return model
+def for_inference(model: Model) -> Model:
+    """In place: large weights take oneDNN's layout, after which the model cannot be trained, moved or saved."""
+    uses = Counter(id(weight) for _, weight in model.named_parameters(remove_duplicate=False))
+    for layer in model.requires_grad_(False).modules():
+        if type(layer) is nn.Linear and layer.weight.is_cpu and _CAPABILITY in ("AVX2", "AVX512"):
+            layer.__class__, weight = _Linear, layer.weight
+            is_native = weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+            if is_native and weight.numel() >= FEWEST_WEIGHTS and uses[id(weight)] == 1:  # a tied one would be doubled
+                layer.weight = nn.Parameter(torch.ops.mkldnn._reorder_linear_weight(weight, 64), requires_grad=False)
+    return model.eval()

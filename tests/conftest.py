@@ -65,3 +65,11 @@ def browser_page():
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium).new_page()
+
+
+@pytest.fixture(scope="session")
+def talker(mimi, tmp_path_factory):
+    """The folder of an untrained model with history, on Mimi's units."""
+    from tests.tiny_model import save_talker
+
+    return save_talker(tmp_path_factory.mktemp("talker"), mimi)

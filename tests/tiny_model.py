@@ -7,17 +7,19 @@ from espnet_cot.config.loading import build, file_layers
 from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.inference_settings import InferenceSettings
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.examples import Examples, Indexed, rendered_lengths
 from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import HeadSettings, ModelSettings, ScratchSettings
+from espnet_cot.speechlm.settings import DecodeSettings, HeadSettings, ModelSettings, Sampling, ScratchSettings
 from espnet_cot.speechlm.task import ChainTask
 from espnet_cot.speechlm.text import SentencePieces
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
-from espnet_cot.units.tokenizer import Codebooks
+from espnet_cot.units.tokenizer import Codebooks, identify
 from tests.invented import WORDS
 
 STREAMS, CODES = 3, 16
+MARKUP = "<img src=x onerror=window.hit=1>"
 CHAINS = {path.stem: build(Chain, file_layers(path, [])) for path in (BUNDLED / "conf/chains").glob("*.yaml")}
 COT = CHAINS["cot"]
 TEXT = SentencePieces.fit([" ".join(WORDS)], 200)  # a piece per word
@@ -67,3 +69,18 @@ def make_task(bundle, settings, train, dev, chains=(COT,)):
         ]
 
     return ChainTask(bundle, indexed(train), indexed(dev), settings)
+
+
+def save_talker(folder, mimi, head="depth_mean"):
+    torch.manual_seed(0)
+    text, chain = SentencePieces.fit([" ".join(WORDS), MARKUP], 200), CHAINS["cot_history"]
+    settings = ModelSettings(scratch=ScratchSettings(layers=2, width=32, heads=2, feed_forward=64), head=HEADS[head])
+    bundle = Bundle.create(settings, text, identify(mimi, UnitSettings()), mimi.codebooks, chain)
+    bundle.take_on(chain, [chain], voice_frames=3)
+    with torch.no_grad():
+        bundle.model.end_head.bias.fill_(-9)
+    bundle.voice = np.ones((3, 8), np.uint16)
+    bundle.save(folder, folder)
+    decode = DecodeSettings(samples=1, max_text_pieces=40, max_speech_seconds=1.2, transcript=Sampling())
+    InferenceSettings(decode=decode).write(folder)
+    return folder

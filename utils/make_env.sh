@@ -14,7 +14,7 @@ if [ "$(cat "$env/made_from" 2>/dev/null)" != "$wanted" ]; then
     fi
     echo "Making the environment in $env. This takes a few minutes, once." >&2
     "$python" -m venv "$env" >&2
-    if ! "$env/bin/python3" -m pip install --constraint utils/constraints.txt --editable '.[mini,dev]' >"$env/pip.log" 2>&1; then
+    if ! "$env/bin/python3" -m pip install --constraint utils/constraints.txt --editable '.[mini,demo,dev]' >"$env/pip.log" 2>&1; then
         tail -n 20 "$env/pip.log" >&2
         echo "make_env.sh: pip failed; its log is $env/pip.log" >&2
         exit 1

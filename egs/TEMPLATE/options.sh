@@ -70,8 +70,6 @@ if [ -z "${ESPNET_COT_ENV:-}" ]; then
     ESPNET_COT_ENV=$("$make_env")
     SECONDS=0
 fi
-# glibc would hand every large tensor back to the kernel, and Whisper would spend a third of its time on page faults.
-export MALLOC_MMAP_THRESHOLD_=${MALLOC_MMAP_THRESHOLD_:-268435456} MALLOC_TRIM_THRESHOLD_=${MALLOC_TRIM_THRESHOLD_:-1073741824}
 # -P keeps the current folder off Python's path, where a checkout would hide the installed package.
 python=("$ESPNET_COT_ENV/bin/python3" -P)
 "${python[@]}" -c 'import espnet_cot' 2>/dev/null || fail "espnet-cot is not installed in $ESPNET_COT_ENV, which path.sh names"

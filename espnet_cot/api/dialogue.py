@@ -1,5 +1,6 @@
 """A dialogue model: `respond`, `transcribe` and `speak`."""
 
+import contextlib
 import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from espnet_cot.api.conversation import Conversation
 from espnet_cot.api.speech import Response, Speech
-from espnet_cot.compute import pick_device
+from espnet_cot.compute import on_all_cores, pick_device
 from espnet_cot.config.loading import Layer, build, override_layer
 from espnet_cot.data.clips import Audio, Clip, load_clip
 from espnet_cot.errors import UserError
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 class DialogueModel:
     def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
         self.settings, self._device = InferenceSettings.read(folder, settings), pick_device(ngpu)
-        self._name, self.bundle = name, Bundle.load(folder, self._device)
+        self._name, self.bundle = name, Bundle.load(folder, self._device).for_decoding()
         self.tokenizer = load_identified(self.bundle.description.speech_tokenizer, self._device, folder)
         self.chain, self._decoder = self.bundle.description.chain, self.bundle.decoder(self.settings.decode)
 
@@ -40,7 +41,7 @@ class DialogueModel:
         return self.transcribe_all([audio])[0]
 
     def respond_all(self, audios: Sequence[Audio | Clip], voice: Audio | None = None) -> list[Response]:
-        self._require_dialogue()
+        self.require_dialogue()
         began = time.perf_counter()
         prompt, clips = (
             self.voice_fields(self.chain, voice),
@@ -58,7 +59,7 @@ class DialogueModel:
 
     def conversation(self, voice: Audio | None = None, settings: Iterable[str] = ()) -> Conversation:
         """`settings` change how this conversation decodes, as in `decode.reply.temperature=0`."""
-        self._require_dialogue()
+        self.require_dialogue()
         return Conversation(self, voice, self.decode_settings(settings))
 
     def decode_settings(self, changes: Iterable[str]) -> DecodeSettings:
@@ -109,7 +110,7 @@ class DialogueModel:
         """By content: an input gets the same answer whatever comes with it, and in whichever voice."""
         return fingerprint([v if isinstance(v, str | tuple) else v.tolist() for k, v in fields.items() if k != "voice"])
 
-    def _require_dialogue(self) -> None:
+    def require_dialogue(self) -> None:
         if {*self.chain.inputs} - {"user_speech", "voice"} or "user_speech" not in self.chain.inputs:
             inputs = ", ".join(self.chain.inputs)
             raise UserError(f"{self._name}: cannot respond to speech alone; its chain takes {inputs}")
@@ -149,7 +150,8 @@ class DialogueModel:
     def _select(self, decoded: list[Decoded], texts: list[str | None]) -> list[Speech | None]:
         if not decoded or not decoded[0].samples or not self.has_codec:
             return [None] * len(decoded)
-        selections = self._selector.select([[sample.units for sample in each.samples] for each in decoded], texts)
+        with on_all_cores() if len(decoded) == 1 else contextlib.nullcontext():
+            selections = self._selector.select([[sample.units for sample in each.samples] for each in decoded], texts)
         return [
             Speech(
                 selection.audio[selection.chosen], self.tokenizer.sample_rate, each.samples[selection.chosen].truncated

@@ -57,7 +57,7 @@ class JointModel:
     def respond(self, *_: object, **__: object) -> NoReturn:
         raise UserError(f"{self._name}: is a joint STT and TTS model, which can transcribe and speak, but not respond")
 
-    respond_all = conversation = respond
+    respond_all = conversation = require_dialogue = respond
 
     def _require(self, task: str, verb: str) -> None:
         if not self._runner.passes[task]:

@@ -1,4 +1,4 @@
-"""`respond`, `transcribe` and `speak`."""
+"""`respond`, `transcribe`, `speak` and `demo`."""
 
 import itertools
 import json
@@ -6,7 +6,7 @@ import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import espnet_cot
 from espnet_cot.errors import UserError
@@ -31,6 +31,11 @@ def add_commands(commands: Any) -> None:
     respond.add_argument("--conversation", action="store_true", help="the inputs are one user's successive turns")
     speak.add_argument("--text", required=True)
     speak.add_argument("--out", type=Path, required=True, metavar="OUT.wav")
+    demo = _add(commands, "demo", _demo, "talk to a model in the browser")
+    demo.add_argument("--port", type=int, default=7860, help="7860 by default")
+    demo.add_argument("--host", default="127.0.0.1", help="the address to listen on; loopback by default")
+    demo.add_argument("--voices", type=Path, nargs="+", default=[], metavar="PROMPT.wav", help="voices to choose from")
+    demo.add_argument("--examples", type=Path, nargs="+", default=[], metavar="IN.wav", help="questions to start with")
 
 
 def _add(commands: Any, name: str, run: Callable[[Namespace], int], summary: str) -> ArgumentParser:
@@ -88,6 +93,17 @@ def _speak(options: Namespace) -> int:
     speech = _load(options).speak(options.text, options.voice)
     speech.save(options.out)
     log.info("Wrote %s%s", options.out, ", cut short at decode.max_speech_seconds" if speech.truncated else "")
+    return 0
+
+
+def _demo(options: Namespace) -> int:
+    from espnet_cot.demo.server import serve
+
+    if not 0 < options.port < 2**16:
+        raise UserError(f"--port {options.port}: a port is from 1 to 65535")
+    model = _load(options)
+    model.require_dialogue()
+    serve(cast("DialogueModel", model), options.voices, options.examples, options.host, options.port)
     return 0
 
 

@@ -86,7 +86,7 @@ class Objective:
     def _ctc(self, network: JointNetwork, log_probs: Tensor, items: list[Item]) -> Tally:
         """Accuracy is 1 - WER, and is left out in training, where it would cost time."""
         targets, frames = [item.symbols[1::2] for item in items], [item.frames for item in items]
-        sizes = frames, [len(target) for target in targets]
+        sizes = torch.tensor(frames), torch.tensor([len(target) for target in targets])
         loss = functional.ctc_loss(log_probs.transpose(0, 1), network.padded(targets), *sizes, BLANK, "sum")
         right = words = 0
         if not network.training:

@@ -7,10 +7,10 @@ import torch
 from transformers import AutoProcessor, AutoTokenizer, WhisperForConditionalGeneration
 from transformers.modeling_outputs import BaseModelOutput
 
+from espnet_cot.compute import map_clips, uses_bfloat16
 from espnet_cot.data.audio import Samples, is_silent
 from espnet_cot.errors import UserError
-from espnet_cot.compute import uses_bfloat16
-from espnet_cot.onednn import through_onednn
+from espnet_cot.onednn import for_inference
 from espnet_cot.pretrained import load_pretrained
 from espnet_cot.recognisers.whisper_attention import IMPLEMENTATION
 
@@ -24,7 +24,7 @@ class Whisper:
     def __init__(self, name: str, device: str, precision: str = "float32") -> None:
         dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
         model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype, attn_implementation=IMPLEMENTATION)
-        self.model = through_onednn(model).to(device)
+        self.model = for_inference(model.to(device))
         self._processor, self._device = load_pretrained(AutoProcessor, name), device
         multilingual = getattr(self.model.generation_config, "is_multilingual", False)
         self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
@@ -46,8 +46,8 @@ class Whisper:
         options = {"return_timestamps": True} if long_form else {"max_new_tokens": max(limits)}
         with torch.inference_mode():
             if not long_form and self._device == "cpu":  # a batch's states would not fit the processor's cache
-                states = [self.model.model.encoder(own).last_hidden_state for own in inputs.input_features.split(1)]
-                inputs = {"encoder_outputs": BaseModelOutput(torch.cat(states))}
+                outputs = map_clips(self.model.model.encoder, inputs.input_features.split(1), self._device)
+                inputs = {"encoder_outputs": BaseModelOutput(torch.cat([own.last_hidden_state for own in outputs]))}
             pieces = self.model.generate(**inputs, **self._prompt, **options)
         return [
             self._processor.decode(row[:limit], skip_special_tokens=True)

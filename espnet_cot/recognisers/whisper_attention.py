@@ -1,4 +1,4 @@
-"""Attention over Whisper's 1,500 frames on a CPU, where torch's fused kernel has half the speed of oneDNN's products."""
+"""Attention over Whisper's 1,500 frames on a CPU, where torch's fused kernel is half as fast as oneDNN."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ BLOCK = 250  # queries, whose scores stay in the core's cache
 
 def _attend(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any) -> Any:
     """Tensors are [batch, heads, frames, dim]."""
-    if mask is not None or module.is_causal or not (onednn.GAINS and query.is_cpu):
+    if mask is not None or module.is_causal or not (onednn.IS_WIDE and query.is_cpu):
         return sdpa_attention_forward(module, query, key, value, mask, **options)
     query = query * options["scaling"]
     if query.shape[2] < BLOCK:  # the decoder's

@@ -34,7 +34,9 @@ class Measure:
         from espnet_cot.scoring import embeddings, mos, perplexity
 
         loaders: dict[str, Callable[[Any, str], Any]] = {
-            **dict.fromkeys(JUDGES, lambda model, device: load_whisper(model, self.library, device, self.precision).hear),
+            **dict.fromkeys(
+                JUDGES, lambda model, device: load_whisper(model, self.library, device, self.precision).hear
+            ),
             "perplexity": perplexity.TextLikelihood,
             "dnsmos": mos.DnsMos,
             "utmos": mos.Utmos,

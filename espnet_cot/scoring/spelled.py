@@ -14,7 +14,9 @@ class Speller:
         self._tokens, self._numbers = re.compile("|".join([*words, r"[^\W_]"])), EnglishNumberNormalizer()
 
     def __call__(self, text: str) -> str:
-        text = self._numbers(" ".join(re.findall(r"[^\W_]+", text.lower())))
+        # Whisper's rules see the words alone, for they would drop a leading zero from digits.
+        runs = re.split(r"(\d+(?:st|nd|rd|th)?)\b", " ".join(re.findall(r"[^\W_]+", text.lower())))
+        text = " ".join(run if place % 2 else self._numbers(run) for place, run in enumerate(runs))
         # Whisper's rules leave a lone `one` as it is. The letter O sounds as the digit, so the two are one.
         text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", re.sub(r"\bone\b", "1", text))
         return " ".join("0" if token == "o" else token for token in self._tokens.findall(text.replace(" ", "")))

@@ -3,7 +3,8 @@
 The backbone calls these through transformers' attention interface, so no mask or cache of its own is involved.
 """
 
-from typing import Any, Protocol
+from itertools import accumulate
+from typing import Any, Protocol, cast
 
 import torch
 from torch import Tensor
@@ -36,10 +37,18 @@ class Packed:
     def __init__(self, lengths: list[int], device: torch.device) -> None:
         self.lengths = lengths
         self.positions = torch.cat([torch.arange(length) for length in lengths])[None].to(device)
+        self._bounds = torch.tensor([0, *accumulate(lengths)], dtype=torch.int32, device=device)
 
     def __call__(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
     ) -> Tensor:
+        if query.is_cuda and query.dtype == torch.bfloat16:  # one kernel for the whole batch
+            from torch.nn.attention.varlen import varlen_attn
+
+            q, k, v = (tensor[0].transpose(0, 1).contiguous() for tensor in (query, key, value))
+            options = {"scale": scale, "window_size": ((window or 0) - 1, 0), "enable_gqa": q.shape != k.shape}
+            longest, attend_packed = max(self.lengths), cast(Any, varlen_attn)
+            return attend_packed(q, k, v, self._bounds, self._bounds, longest, longest, **options).transpose(0, 1)[None]
         outputs = []
         for q, k, v in zip(*(tensor.split(self.lengths, dim=2) for tensor in (query, key, value)), strict=True):
             rows = q.shape[2]
@@ -61,10 +70,9 @@ class Cache:
         self._used = 0
         self.positions = torch.zeros(0, 0)
 
-    def seek(self, starts: list[int], rows: int, device: torch.device) -> None:
-        """Place the next `rows` of each sequence at its start."""
-        self.positions = (torch.tensor(starts)[:, None] + torch.arange(rows)).to(device)
-        self._used = max(starts) + rows
+    def seek(self, positions: Tensor, reach: int) -> None:
+        """Place the next rows. The host gives `reach`, which is past all positions, so that nobody waits for them."""
+        self.positions, self._used = positions, reach
         self._masks: dict[int | None, Tensor] = {}
 
     def select(self, sequences: list[int]) -> None:
@@ -81,9 +89,13 @@ class Cache:
             stored = self._layers[layer] = pad(stored, (0, 0, 0, self._used + self.GROWTH - stored.shape[3]))
         stored.scatter_(3, self.positions[None, :, None, :, None].expand_as(new), new)
         if window not in self._masks:
-            self._masks[window] = _visible(self.positions, self._used, window)
+            self._masks[window] = _visible(self.positions, self._used, window).to(query.dtype).log()
         keys, values = stored[:, :, :, : self._used]
-        return scaled_dot_product_attention(query, keys, values, self._masks[window], scale=scale, enable_gqa=True)
+        if query.shape[2] > 1:
+            return scaled_dot_product_attention(query, keys, values, self._masks[window], scale=scale, enable_gqa=True)
+        # The heads that share keys go as the rows of one head, so that the cache is read once.
+        grouped = query.reshape(*keys.shape[:2], -1, query.shape[3])
+        return scaled_dot_product_attention(grouped, keys, values, self._masks[window], scale=scale).reshape_as(query)
 
 
 def _attend(

@@ -21,13 +21,19 @@ class Context:
         tails = [torch.from_numpy(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
         self.rows = [prompt[:start] for prompt, start in zip(prompts, starts, strict=True)]  # in case feeding fails
         # Padding lands beyond a sequence's end, where nothing attends to it before it is overwritten.
-        states = self.feed(torch.nn.utils.rnn.pad_sequence(tails, batch_first=True, padding_value=PAD), starts)
+        padded = torch.nn.utils.rnn.pad_sequence(tails, batch_first=True, padding_value=PAD).to(self._model.device)
+        states = self.feed(padded, torch.tensor(starts, device=padded.device), max(starts) + padded.shape[1])
         self.rows = prompts
         return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
 
-    def feed(self, rows: Tensor, starts: list[int]) -> Tensor:
-        self.cache.seek(starts, rows.shape[1], self._model.device)
-        return self._model(rows.to(self._model.device), self.cache)
+    def feed(self, rows: Tensor, starts: Tensor, reach: int) -> Tensor:
+        """Rows [batch, rows, streams] go in at each sequence's start [batch], and none goes beyond `reach`."""
+        self.cache.seek(starts[:, None] + torch.arange(rows.shape[1], device=rows.device), reach)
+        return self._model(rows, self.cache)
+
+    def select(self, sequences: list[int]) -> None:
+        self.cache.select(sequences)
+        self.rows = [self.rows[sequence] for sequence in sequences]
 
 
 def _shared_rows(first: Rows, second: Rows) -> int:

@@ -1,23 +1,27 @@
 """Decoding a chain in batches, with one cache from the first link to the last."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-import numpy.typing as npt
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from espnet_cot.speechlm.chain import Chain, modality_of
 from espnet_cot.speechlm.cleanup import clean
 from espnet_cot.speechlm.context import Context
+from espnet_cot.speechlm.growth import Growth
 from espnet_cot.speechlm.history import HISTORY, History
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Fields, Renderer, Value, joined
 from espnet_cot.speechlm.sampling import choose, uniform_draws
 from espnet_cot.speechlm.settings import DecodeSettings
-from espnet_cot.speechlm.vocabulary import END, PAD, Rows
+from espnet_cot.speechlm.vocabulary import PAD, Rows
 from espnet_cot.units.store import Units
+
+GPU_LOOK_EVERY = 8  # steps; to see whether all have ended, the host must wait for the device
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,6 @@ class Frames:
     truncated: bool
 
 
-@dataclass(frozen=True)
-class Samples:
-    """The speech of a batch as it grows."""
-
-    rows: Rows  # [samples, steps, streams]
-    frames: Rows  # [samples]; the limit, until a sample ends
-    ended: npt.NDArray[np.bool_]
-
-
 @dataclass
 class Decoded:
     texts: dict[str, Text] = field(default_factory=dict)  # by field
@@ -62,6 +57,12 @@ class Decoder:
         self._model, self._renderer, self._settings = model.eval(), renderer, settings
         self._vocabulary = model.vocabulary
         self._max_frames = max(1, round(settings.max_speech_seconds * frame_rate))
+        on_gpu = model.device.type == "cuda"
+        self._look_every, self._graphs = GPU_LOOK_EVERY if on_gpu else 1, on_gpu and settings.cuda_graphs
+
+    def limits(self, names: list[str], target: str) -> list[int]:
+        """The most pieces or frames for each example."""
+        return [self._settings.max_text_pieces if modality_of(target) == "text" else self._max_frames] * len(names)
 
     def decode(self, chain: Chain, examples: Mapping[str, Fields]) -> dict[str, Decoded]:
         """Produce each target that the examples lack. An example's name seeds its draws; its batch has no say."""
@@ -82,13 +83,13 @@ class Decoder:
             if modality_of(target) == "text":
                 yield target, self._write_and_clean(context, states, [name], target, known)[0]
                 continue
-            sent = 0
-            for step, growing in enumerate(self._speak(context, states, [name], 1), 1):
-                ready = int(np.clip(step - lag, 0, growing.frames[0]))
-                units = self._vocabulary.speech_units(growing.rows[0, sent:], ready - sent)
+            sent, (growth, steps) = 0, self._speak(context, states, [name], 1, look_every=1)
+            for done in steps:
+                ready = int(np.clip(done - lag, 0, int(growth.lengths[0])))
+                units = self._vocabulary.speech_units(growth.rows[0, sent:].cpu().numpy(), ready - sent)
                 yield target, Frames(units, last=False, truncated=False)
                 sent = ready
-            yield target, Frames(units[:0], last=True, truncated=not growing.ended[0])
+            yield target, Frames(units[:0], last=True, truncated=not growth.ended[0])
 
     @torch.no_grad()
     def prefill(self, chain: Chain, history: History, context: Context) -> None:
@@ -104,8 +105,8 @@ class Decoder:
                 ):
                     result.texts[target] = text
                 continue
-            *_, made = self._speak(context, states, names, count := self._settings.samples)
-            for number, (rows, frames, ended) in enumerate(zip(made.rows, made.frames, made.ended, strict=True)):
+            count = self._settings.samples
+            for number, (rows, frames, ended) in enumerate(_finish(*self._speak(context, states, names, count))):
                 results[number // count].samples.append(Speech(self._vocabulary.speech_units(rows, frames), not ended))
         return results
 
@@ -126,70 +127,52 @@ class Decoder:
         return texts
 
     def _write(self, context: Context, states: Tensor, names: list[str], target: str) -> list[tuple[str, bool]]:
-        vocabulary, text, limit = self._vocabulary, self._renderer.text, self._settings.max_text_pieces
+        model, vocabulary, text = self._model, self._vocabulary, self._renderer.text
         sampling = self._settings.transcript if target == "transcript" else self._settings.reply
-        draws = self._draws([(name, target) for name in names], (limit + 1,))
-        written: list[list[int]] = [[] for _ in names]
-        writing = np.ones(len(names), bool)
-        for step in range(limit + 1):
-            logits = self._model.text_logits(states)
-            logits[:, text.reserved] = -torch.inf
-            pieces = choose(logits, sampling, draws[:, step]).cpu().numpy()
-            writing &= pieces != vocabulary.text_size
-            if step == limit or not writing.any():
-                break
-            # A sequence that has ended idles one row past its end.
-            starts = [len(prompt) + len(own) for prompt, own in zip(context.rows, written, strict=True)]
-            rows = vocabulary.text_rows((pieces * writing).tolist(), ended=False)
-            states = context.feed(torch.from_numpy(rows)[:, None], starts)[:, 0]
-            for index in np.flatnonzero(writing):
-                written[index].append(int(pieces[index]))
-        context.rows = [
-            np.concatenate([prompt, vocabulary.text_rows(own, ended=False)])
-            for prompt, own in zip(context.rows, written, strict=True)
-        ]
-        return [(text.decode(own), bool(unfinished)) for own, unfinished in zip(written, writing, strict=True)]
+        reserved = torch.tensor(text.reserved, dtype=torch.int64, device=model.device)
 
-    def _speak(self, context: Context, states: Tensor, names: list[str], samples: int) -> Iterator[Samples]:
-        """Draw all samples from one cached prefix, a step at a time. Unless there is one, this uses the cache up."""
-        vocabulary, limit = self._vocabulary, self._max_frames
-        steps, delays = vocabulary.speech_length(limit, ended=True), np.array(vocabulary.delays)
-        draws = self._draws(
-            [(name, sample) for name in names for sample in range(samples)],
-            (steps, self._model.sampled_streams),
-        )
-        owners = np.repeat(np.arange(len(names)), samples)
-        starts = np.array([len(prompt) for prompt in context.rows])[owners]
+        def pick(states: Tensor, draws: Tensor, _first: bool) -> tuple[Tensor, Tensor]:
+            pieces = choose(model.text_logits(states).index_fill_(1, reserved, -torch.inf), sampling, draws)
+            ids = pad(pieces[:, None] + vocabulary.first_text_id, (0, vocabulary.streams - 1), value=PAD)
+            return ids, pieces == vocabulary.text_size
+
+        limits = self.limits(names, target)
+        draws = self._draws([(name, target) for name in names], (max(limits) + 1,))
+        growth = Growth(context, pick, draws, limits, (0,) * vocabulary.streams)
+        steps = growth.run(states, look_every=self._look_every, may_drop=False, graphs=self._graphs)
+        made = [(rows[:length], ended) for rows, length, ended in _finish(growth, steps)]
+        context.rows = [np.concatenate([prompt, rows]) for prompt, (rows, _) in zip(context.rows, made, strict=True)]
+        return [(text.decode((rows[:, 0] - vocabulary.first_text_id).tolist()), not ended) for rows, ended in made]
+
+    def _speak(
+        self, context: Context, states: Tensor, names: list[str], samples: int, look_every: int | None = None
+    ) -> tuple[Growth, Iterator[int]]:
+        """Draw all samples from one cached prefix. Unless there is only one, this uses the cache up."""
+        owners = np.repeat(np.arange(len(names)), samples).tolist()
+        limits = self.limits([names[owner] for owner in owners], "reply_speech")
+        shape = self._vocabulary.speech_length(max(limits), ended=True), self._model.sampled_streams
+        draws = self._draws([(name, sample) for name in names for sample in range(samples)], shape)
         if samples > 1:
-            context.cache.select(owners.tolist())
-        states, live = states[owners], np.arange(len(owners))
-        rows = np.full((len(owners), steps, len(delays)), PAD)
-        frames, ended = np.full(len(owners), limit), np.zeros(len(owners), bool)
-        for step in range(steps):
-            codes = self._next_codes(states, draws[live, step], may_end=step > 0)
-            ending = live[(codes[:, 0] == vocabulary.codebook_size) & (step <= frames[live]) & ~ended[live]]
-            frames[ending], ended[ending] = step, True
-            in_speech = (step >= delays) & (step - delays < frames[live, None])
-            rows[live, step] = np.where(in_speech, codes + vocabulary.stream_offsets, PAD)
-            rows[live[frames[live] == step], step, 0] = END
-            yield Samples(rows, frames, ended)
-            needed = step + 1 < frames[live] + max(*delays, 1)
-            if not needed.any():
-                break
-            if needed.mean() <= 0.75:  # dropping finished samples copies the cache, so wait until it pays
-                context.cache.select(np.flatnonzero(needed).tolist())
-                live = live[needed]
-            states = context.feed(torch.from_numpy(rows[live, step])[:, None], (starts[live] + step).tolist())[:, 0]
+            context.select(owners)
+        growth = Growth(context, self._pick_codes, draws, limits, self._vocabulary.delays)
+        look_every = look_every or self._look_every
+        return growth, growth.run(states[owners], look_every=look_every, may_drop=True, graphs=self._graphs)
 
-    def _next_codes(self, states: Tensor, draws: Tensor, *, may_end: bool) -> Rows:
-        """[n, streams], where the codebook size in stream 0 means END."""
+    def _pick_codes(self, states: Tensor, draws: Tensor, first: bool) -> tuple[Tensor, Tensor]:
+        """The first row cannot be END, whose column follows stream 0's codes."""
         size, context = self._vocabulary.codebook_size, self._model.speech_context(states)
         codes = torch.zeros(len(states), self._vocabulary.streams, dtype=torch.int64, device=states.device)
         for stream in range(sampled := self._model.sampled_streams):
             logits = self._model.speech_logits(states, context, codes[:, :stream].clamp(max=size - 1))
-            codes[:, stream] = choose(logits if may_end else logits[:, :size], self._settings.speech, draws[:, stream])
+            codes[:, stream] = choose(logits[:, :size] if first else logits, self._settings.speech, draws[:, stream])
         codes[:, sampled:] = self._model.other_codes(context, codes[:, :sampled].clamp(max=size - 1))
-        return codes.cpu().numpy()
+        return codes + self._model.stream_offsets, codes[:, 0] == size
 
     def _draws(self, owners: list[tuple[str, str | int]], shape: tuple[int, ...]) -> Tensor:
         return uniform_draws([(self._settings.seed, *owner) for owner in owners], shape).to(self._model.device)
+
+
+def _finish(growth: Growth, steps: Iterator[int]) -> Iterator[tuple[Rows, int, bool]]:
+    """Each sequence's rows, its length, and whether it ended by itself."""
+    deque(steps, maxlen=0)
+    return zip(growth.rows.cpu().numpy(), growth.lengths.tolist(), growth.ended.tolist(), strict=True)

@@ -11,6 +11,7 @@ from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
 from espnet_cot.model_folder import VOICE, WEIGHTS, reading_weights
+from espnet_cot.onednn import for_inference
 from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
 from espnet_cot.speechlm.chain import Chain
 from espnet_cot.speechlm.decoder import Decoder
@@ -46,6 +47,11 @@ class Bundle:
     @property
     def renderer(self) -> Renderer:
         return Renderer(self.model.vocabulary, self.text)
+
+    def for_decoding(self) -> "Bundle":
+        """In place. It can then no longer be trained or saved."""
+        for_inference(self.model.backbone)
+        return self
 
     def decoder(self, settings: DecodeSettings) -> Decoder:
         return Decoder(self.model, self.renderer, self.description.speech_tokenizer.frame_rate, settings)

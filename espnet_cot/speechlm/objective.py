@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
+from torch.utils.checkpoint import checkpoint
 
 from espnet_cot.speechlm.attention import Packed
 from espnet_cot.speechlm.batches import Batch
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.training.tally import Tally
+
+MOST_LOGITS = 2**26  # of text, at once: 256 MB
 
 # Stream by stream: each row's loss and, if it is a choice, whether it hit.
 Scores = Iterator[tuple[Tensor, Tensor | None]]
@@ -31,7 +34,17 @@ def link_losses(model: SpeechLM, batch: Batch) -> dict[str, Tally]:
 
 
 def _score_text(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:
-    yield _score(model.text_logits(states), model.text_classes(rows))
+    def score(states: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
+        return _score(model.text_logits(states), classes)
+
+    classes, most = model.text_classes(rows), max(1, MOST_LOGITS // model.vocabulary.text_size)
+    if len(states) <= most:
+        yield score(states, classes)
+        return
+    # Each chunk's logits are made again in the backward pass, so that only one chunk's are ever held.
+    chunks = zip(states.split(most), classes.split(most), strict=True)
+    losses, hits = zip(*(checkpoint(score, *chunk, use_reentrant=False) for chunk in chunks), strict=True)
+    yield torch.cat(losses), torch.cat(hits)
 
 
 def _score_speech(model: SpeechLM, states: Tensor, rows: Tensor) -> Scores:

@@ -109,6 +109,7 @@ class DecodeSettings(Section):
     cleanup: CleanupSettings = CleanupSettings()
     seed: NonNegativeInt = 0
     batch_size: PositiveInt = 16
+    cuda_graphs: bool = optional(False)
 
     def for_outputs(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"batch_size"})
+        return self.model_dump(exclude={"batch_size", "cuda_graphs"})

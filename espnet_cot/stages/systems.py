@@ -17,7 +17,8 @@ class System(Member[Settings, SystemSettings]):
 
     @property
     def chain(self) -> str:
-        return self.entry.chain or (self.base.chain if self.base else self.name)
+        base: System | None = self.base
+        return self.entry.chain or (base.chain if base else self.name)
 
     @property
     def train_mix(self) -> dict[str, float]:

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModel
 
 from espnet_cot.data.audio import Samples
 from espnet_cot.errors import UserError
-from espnet_cot.onednn import through_onednn
+from espnet_cot.onednn import for_inference
 from espnet_cot.pretrained import load_pretrained
 from espnet_cot.units.codec import Codec
 from espnet_cot.units.seanet import Carried, TimeMajorSeanet
@@ -22,8 +22,7 @@ from espnet_cot.units.tokenizer import Codebooks, Stream, half_norms, residual_c
 def _load(settings: UnitSettings, device: str) -> Any:
     if (found := load_pretrained(AutoConfig, settings.model).model_type) != settings.kind:
         raise UserError(f"units.kind is {settings.kind}, but units.model names {settings.model}, which is {found}")
-    model = load_pretrained(AutoModel, settings.model, dtype=torch.float32)
-    return through_onednn(model).requires_grad_(False).to(device)
+    return for_inference(load_pretrained(AutoModel, settings.model, dtype=torch.float32).to(device))
 
 
 class Mimi(Codec):

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from espnet_cot.corpora.mini_script import KINDS, script
+from espnet_cot.corpora.mini_script import KINDS, Recall, recall_script, script
 from espnet_cot.corpora.mini_voices import Voices
 from espnet_cot.files.fingerprints import fingerprint
 
@@ -44,3 +44,15 @@ def test_the_voices_follow_their_seed():
     first, again, other = (Voices(seed).say("Here is the green jacket.", "john", "user") for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_a_recall_question_needs_a_word_of_an_earlier_turn_and_its_calls_are_held_out():
+    lines = recall_script("test", 34)
+    for call in (lines[start : start + 5] for start in range(0, len(lines), 5)):
+        for question in call[2:]:
+            assert question.needed_word in call[0].turn + call[1].turn and question.needed_word in question.reply
+            assert question.needed_word not in question.turn
+    requests = [
+        {each.turn for each in own if not isinstance(each, Recall)} for own in (lines, recall_script("train", 999))
+    ]
+    assert not requests[0] & (requests[1] | sentences("train", 10_000))

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_cot.data.audio import speech_pieces
+from espnet_cot.joint.alphabet import BLANK
 from espnet_cot.joint.runner import Runner
 from espnet_cot.joint.settings import DecodeSettings
 from tests.invented import babble
@@ -13,7 +14,9 @@ from tests.tiny_joint import RATE, tiny_bundle, tones
 @pytest.fixture(params=[{"stack": 2}, {"stack": 4, "fusion": "concatenate"}])
 def runner(request, tmp_path, monkeypatch):
     monkeypatch.setattr("espnet_cot.joint.runner.PADDING", 100)  # so that any lengths share a batch
-    tiny_bundle(**request.param).save(tmp_path)
+    bundle = tiny_bundle(**request.param)
+    bundle.network.ctc_head.bias.data[BLANK] -= 1  # or all that it hears may be blank
+    bundle.save(tmp_path)
     return Runner(tmp_path, DecodeSettings(thresholds=[0.5, 0.4, 0.3]), "cpu")
 
 

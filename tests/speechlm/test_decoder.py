@@ -1,3 +1,6 @@
+from itertools import groupby
+from operator import itemgetter
+
 import numpy as np
 import pytest
 import torch
@@ -58,7 +61,7 @@ def test_cached_equals_uncached_even_after_clean_up_rewinds_the_cache(trained, m
     cached = decode(trained, examples, cleanup=cleanup, batch_size=5)
     assert any(each.texts["reply"].cleaned != each.texts["reply"].raw for each in cached.values())
 
-    def from_the_start(context, rows, starts):
+    def from_the_start(context, rows, starts, _reach):
         """Runs the whole sequence again, with training's attention."""
         context.fed = torch.cat([getattr(context, "fed", rows[0, :0])[: starts[0]], rows[0]])
         return trained.model(context.fed[None], Packed([len(context.fed)], trained.model.device))[:, starts[0] :]
@@ -163,3 +166,58 @@ def test_in_a_cascade_each_link_sees_only_what_it_is_given():
     for name, each in whole.items():
         assert each.texts["reply"].raw == replies[name].texts["reply"].raw
         assert each.samples[0].units.tolist() == speech[name].samples[0].units.tolist()
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_a_step_never_reads_a_value_on_the_host(head, monkeypatch):
+    """Meta tensors have no values, so any reading of one raises."""
+    bundle, steps = make_bundle(head), []
+
+    def two_steps(growth, states, **_):
+        growth.take(states, first=True)
+        growth.advance(64)
+        steps.append(growth.rows.device.type)
+        yield 2
+
+    monkeypatch.setattr(decoder.Growth, "run", two_steps)
+    monkeypatch.setattr(decoder, "_finish", lambda _, run: [(np.full((9, 3), 40), 0, True)] * len(list(run)))
+    bundle.model.to("meta")
+    decode(bundle, make_fields(1, COT.inputs), reply=Sampling(top_p=0.9))
+    assert steps == ["meta"] * 3
+
+
+def test_looking_seldom_and_at_fixed_shapes_as_on_a_gpu_changes_nothing(trained, monkeypatch):
+    examples, seldom = make_fields(12, COT.inputs), trained.decoder(SAMPLED)
+    seldom._look_every, seldom._graphs = decoder.GPU_LOOK_EVERY, True
+    monkeypatch.setattr("espnet_cot.speechlm.growth.as_cuda_graph", lambda step: step)
+    assert plain(seldom.decode(COT, examples)) == plain(decode(trained, examples))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("graphs", [False, True])
+def test_a_gpu_decodes_as_the_cpu_does(trained, graphs, tmp_path):
+    trained.save(tmp_path, tmp_path)
+    examples, greedy = make_fields(4, COT.inputs), {"reply": GREEDY, "speech": GREEDY}
+    on_gpu = decode(Bundle.load(tmp_path, "cuda").for_decoding(), examples, cuda_graphs=graphs, **greedy)
+    assert plain(on_gpu) == plain(decode(trained, examples, **greedy))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("window", [None, 4])
+def test_a_gpu_s_fused_attention_keeps_packed_examples_apart(window):
+    tensors, lengths = [torch.randn(1, heads, 30, 64).bfloat16() for heads in (4, 2, 2)], [7, 20, 3]
+    fused = Packed(lengths, torch.device("cuda"))(0, *(each.cuda() for each in tensors), 0.125, window)
+    expected = Packed(lengths, torch.device("cpu"))(0, *tensors, 0.125, window)
+    torch.testing.assert_close(fused.cpu(), expected, atol=0.03, rtol=0.03)
+
+
+def test_a_stream_gives_the_texts_and_the_first_sample(trained):
+    examples, context = make_fields(6, COT.inputs), decoder.Context(trained.model, 1)
+    for name, whole in decode(trained, examples).items():
+        *texts, _ = by_target = [
+            [made for _, made in own]
+            for _, own in groupby(trained.decoder(SAMPLED).stream(COT, name, examples[name], context), itemgetter(0))
+        ]
+        assert [text for [text] in texts] == list(whole.texts.values())
+        assert np.array_equal(np.concatenate([frames.units for frames in by_target[-1]]), whole.samples[0].units)
+        assert by_target[-1][-1].truncated == whole.samples[0].truncated

@@ -89,7 +89,8 @@ def test_a_chain_that_cannot_be_decoded_is_refused(links, message):
 @pytest.mark.parametrize("chain", CHAINS)
 def test_the_index_has_each_example_s_rendered_length(head, chain):
     renderer, examples, chain = make_bundle(head).renderer, make_examples(5), CHAINS[chain]
-    fields = (examples.fields(each, chain.fields, np.random.default_rng(0)) for each in examples.of(chain))
+    rng = np.random.default_rng(0)
+    fields = (examples.fields(each, chain.fields, rng) | examples.history(each, chain) for each in examples.of(chain))
     longest_voice = {"voice": np.zeros((examples.voice_frames, 3), np.uint16)}
     rows = [sum(len(joined(renderer.render(part, own | longest_voice))) for part in chain.sequences) for own in fields]
     assert rendered_lengths(chain, examples, renderer).tolist() == rows

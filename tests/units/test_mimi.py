@@ -39,3 +39,9 @@ def test_the_store_gives_back_what_was_written_across_shards_some_empty(tmp_path
     assert {name: stored.tolist() for name, stored in UnitStore(shards).items()} == {
         k: v.tolist() for k, v in units.items()
     }
+
+
+def test_streamed_audio_is_the_whole_utterance_s_even_beyond_the_transformer_s_window(mimi):
+    units, stream = np.random.default_rng(0).integers(2048, size=(140, 8)).astype(np.uint16), mimi.stream()
+    chunks = [stream(part, False) for part in np.split(units, [1, 1, 4, 60, 123, 127, 131])]
+    np.testing.assert_allclose(np.concatenate(chunks), mimi.decode([units])[0], atol=1e-4)

@@ -36,7 +36,7 @@ def train_system(recipe: JointRecipe, system: System) -> None:
             from espnet_cot.joint.vocoder import require_fit
 
             require_fit(settings.vocoder.model, settings.mel)  # now, and not after days of training
-        run_training(recipe, work, *(functools.partial(step, recipe, system) for step in (_train, _save)))
+        run_training(recipe, work, functools.partial(_train, recipe, system), functools.partial(_save, recipe, system))
     if not (work.folder / FILE).is_file():  # until stage 9 has chosen the passes
         JointInferenceSettings(decode=settings.decode, vocoder=settings.vocoder).write(work.folder)
 

@@ -142,7 +142,7 @@ def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[s
     """Lines of an id and a text, and the places of any lines before them, such as a header. An id may hold spaces."""
     from espnet_cot.corpora.ledger import NOT_WORDS
 
-    texts, places, strays = {}, dict[str, str](), []
+    texts, places, strays = dict[str, str](), dict[str, str](), []
     for where, line in numbered_lines(path):
         gaps = [*(gap.start() for gap in re.finditer(r"\s", line[:LONGEST_ID])), len(line)]
         name = next((line[:gap] for gap in reversed(gaps) if line[:gap] in ids), None)

@@ -1,0 +1,1 @@
+"""Benchmarks. Run them from the top of a checkout, as `python -m benchmarks.NAME`."""

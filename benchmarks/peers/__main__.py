@@ -1,0 +1,109 @@
+"""Measures each side of each row in a process of its own, so that its peak memory is its own too."""
+
+import argparse
+import contextlib
+import functools
+import multiprocessing
+import os
+import pkgutil
+import resource
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.peers import workload
+from benchmarks.peers.workload import DEVICE, Measured, StepClock, exchanges
+from espnet_cot.compute import uses_bfloat16
+from espnet_cot.files.records import write_json
+from espnet_cot.memory import keep_freed_memory
+
+SECONDS = "seconds an exchange"  # the one unit in which less is better
+
+
+@dataclass(frozen=True)
+class Row:
+    unit: str
+    work: Callable[[], object]
+    ours: str  # a module of this package, and a function of the work
+    peers: tuple[str, ...]  # the fastest counts
+    settings: dict[str, Any] = field(default_factory=dict)  # ours, where they are not the defaults
+
+
+def rows_for(speech: Path | None) -> dict[str, Row]:
+    replies, one = functools.cache(workload.short_replies), functools.partial(exchanges, 1, (5, 5))
+    judges = ("stock:score", *(["stock:score_with_openai_whisper"] if find_spec("whisper") else []))
+    lessons = functools.partial(exchanges, StepClock.STEPS * workload.TRAIN_BATCH)
+    rows = {
+        "decode_throughput": Row(SECONDS, lambda: exchanges(64), "ours:decode", ("espnet:decode",)),
+        "decode_latency": Row(SECONDS, one, "ours:decode", ("espnet:decode",)),
+        "best_of_10": Row(SECONDS, lambda: exchanges(2), "ours:best_of_10", ("espnet:best_of_10",)),
+        "train": Row("target tokens a second", lessons, "ours:train", ("espnet:train", "stock:train")),
+        "tokenize": Row("times real time", lambda: speech, "ours:tokenize", ("stock:tokenize",)),
+        "score": Row("replies a second", replies, "ours:score", judges),
+    }
+    if uses_bfloat16(DEVICE, "auto"):
+        rows["score_bfloat16"] = Row("replies a second", replies, "ours:score", judges, {"precision": "bfloat16"})
+    return rows
+
+
+def _measure(side: str, work: object, settings: dict[str, Any]) -> Measured:
+    keep_freed_memory()  # as our commands do; the peers gain from it too
+    with contextlib.redirect_stdout(sys.stderr):
+        measured = pkgutil.resolve_name(f"benchmarks.peers.{side}")(work, **settings)
+    on_host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    measured.facts["peak_gb"] = (torch.cuda.max_memory_allocated() if DEVICE == "cuda" else on_host) / 1e9
+    return measured
+
+
+def measure(side: str, work: object, settings: dict[str, Any]) -> Measured:
+    from benchmarks.peers.__main__ import _measure  # by the name that a new process can find
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, side, work, settings).result()
+
+
+def compared(name: str, row: Row, ours: Measured, peers: dict[str, Measured]) -> dict[str, Any]:
+    ratios = {side: (ours.value / peer.value) ** (-1 if row.unit == SECONDS else 1) for side, peer in peers.items()}
+    fastest = min(ratios, key=ratios.__getitem__)
+    peer = peers[fastest]
+    return {
+        **{"name": name, "ours": ours.value, "peer": peer.value, "unit": row.unit, "ratio": ratios[fastest]},
+        **{"peer_name": fastest, "peers": {side: each.value for side, each in peers.items()}},
+        **{f"ours_{fact}": value for fact, value in ours.facts.items()},
+        **{f"peer_{fact}": value for fact, value in peer.facts.items()},
+        **({} if ours.outputs is None else {"same_outputs": np.mean(ours.outputs == peer.outputs)}),
+        **{"device": torch.cuda.get_device_name() if DEVICE == "cuda" else "cpu", "threads": torch.get_num_threads()},
+    }
+
+
+def main() -> None:
+    samples = os.environ.get("ESPNET_COT_TEST_DATA")
+    parser = argparse.ArgumentParser(prog="utils/benchmark.sh", description="This toolkit and its peers, in turn.")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="for the rows' figures")
+    parser.add_argument("--rows", nargs="+", choices=list(rows_for(None)), help="all, by default")
+    parser.add_argument("--speech", type=Path, default=samples and Path(samples, "an4"), help="a folder of real speech")
+    options = parser.parse_args()
+    rows, results, done = rows_for(options.speech), [], {}
+    for name in options.rows or rows:
+        if name == "tokenize" and not (options.speech and workload.real_speech(options.speech, 0)):
+            print("tokenize: not measured; give a folder of .wav, .flac or .sph files with --speech", flush=True)
+            continue
+        row = rows[name]
+        ours = measure(row.ours, work := row.work(), row.settings)
+        for side in row.peers:
+            done[side, row.work] = done.get((side, row.work)) or measure(side, work, {})
+        results.append(result := compared(name, row, ours, {side: done[side, row.work] for side in row.peers}))
+        print(f"{name}: {result['ours']:.3g} against {result['peer']:.3g} {row.unit}, ratio {result['ratio']:.2f}")
+        if options.json:
+            write_json(options.json, results)
+
+
+if __name__ == "__main__":
+    main()
