@@ -33,7 +33,7 @@ def demo(talker, tmp_path_factory):
         [sys.executable, "-m", "espnet_cot", "demo", *flags],
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | {"TMPDIR": str(temporary)},
+        env=os.environ | {"TMPDIR": str(temporary), "HF_HUB_OFFLINE": "1"},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as server:
         try:

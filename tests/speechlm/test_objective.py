@@ -100,3 +100,22 @@ def test_logits_cover_a_stream_s_own_ids_and_end():
 def test_quantizing_undoes_the_remainder():
     codes, chosen = make_bundle("depth_mean").model.codes, torch.randint(CODES, (50, 3))
     assert torch.equal(codes.quantize(codes.remainder(chosen, 1), 1), chosen[:, 1:])
+
+
+def test_text_logits_in_chunks_give_the_same_loss_and_gradients(monkeypatch):
+    bundle, sizes = make_bundle(), []
+    batch = collate(bundle, [(COT, fields) for fields in make_fields(4).values()])
+    bundle.model.backbone.lm_head.register_forward_hook(lambda _, __, logits: sizes.append(len(logits)))
+
+    def measured():
+        sizes.clear()
+        bundle.model.zero_grad()
+        tallies = torch.stack([torch.stack(tally) for tally in link_losses(bundle.model, batch).values()])
+        tallies[:, 0].sum().backward()
+        return tallies.detach(), [weight.grad for weight in bundle.model.parameters()]
+
+    whole = measured()
+    assert sizes[0] > 5
+    monkeypatch.setattr("espnet_cot.speechlm.objective.MOST_LOGITS", 5 * TEXT.size)
+    torch.testing.assert_close(measured(), whole, rtol=1e-4, atol=1e-4)
+    assert max(sizes) == 5

@@ -20,8 +20,9 @@ def test_evaluation_has_the_true_history_or_the_model_s_own_whatever_the_shards(
     assert run_stages(recipe, *flags, "--systems=cot_history", first=6, last=9) == 0
     true_history = dict(seen)
     assert run_stages(recipe, *flags, "--systems=own", first=9, last=9) == 0
-    first, second, *_ = records = read_records(recipe / "exp/own/decode/test")
-    assert seen[second["id"]][-1] == first["texts"]["reply"]["cleaned"] != true_history[second["id"]][-1]
+    # Both sides take the part of the agent, so it is the third exchange that follows on the first.
+    first, _, third = records = read_records(recipe / "exp/own/decode/test")
+    assert seen[third["id"]][-1] == first["texts"]["reply"]["cleaned"] != true_history[third["id"]][-1]
     assert first["history_cut"] == 0
 
     shutil.rmtree(recipe / "exp/own/decode")
