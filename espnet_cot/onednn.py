@@ -36,6 +36,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    weight = weight if weight.is_mkldnn else weight.contiguous()  # or it takes a kernel a hundred times as slow
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")  # as torch.compile calls it
 
 

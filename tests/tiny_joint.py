@@ -3,6 +3,8 @@
 import numpy as np
 import torch
 
+from espnet_cot.cli.main import main
+from espnet_cot.cli.recipes import JOINT_STAGES
 from espnet_cot.joint.description import Description
 from espnet_cot.joint.examples import Example, Examples
 from espnet_cot.joint.folder import JointBundle
@@ -59,3 +61,11 @@ def write_an4(folder, speakers=9, each=6):
                 lines.append(f"<s> {text} </s> ({name})" if set_name == "train" else f"{text} ({name})")
         put(folder / f"etc/an4_{set_name}.transcription", "\n".join(lines) + "\n")
     return folder
+
+
+def run_joint_stages(folder, *flags, first=1, last=13):
+    for module in JOINT_STAGES[first : last + 1]:
+        arguments = ["stage", module.removeprefix("joint."), "--template=joint1", f"--recipe_dir={folder}", *flags]
+        if status := main(arguments):
+            return status
+    return 0

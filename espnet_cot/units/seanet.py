@@ -39,7 +39,7 @@ class _Taps(nn.Module):
         rows = signal.reshape(-1, width)
         if carried is not None and (reach := (lags - 1) * self.dilation):
             rows = torch.cat([carried.get(self, rows.new_zeros(reach, width)), rows])
-            carried[self] = rows[-reach:]
+            carried[self] = rows[-reach:].clone()
             return self(rows)[reach * len(self.bias) // self.channels :]
         if width == 1 and self.dilation == 1:  # the waveform: all taps in one product
             windows = pad(rows[:, 0], (lags - 1, 0)).unfold(0, lags, 1)
@@ -81,13 +81,16 @@ def _converted(layers: Iterable[Any], *, input_is_shared: bool = False) -> _Laye
 class TimeMajorSeanet(nn.Module):
     """Stands in for the convolutional half of Mimi's encoder or decoder, on one clip of whole frames."""
 
-    def __init__(self, stock: Any) -> None:
+    BLOCK = 12  # frames at a time, so that memory does not grow with the clip
+
+    def __init__(self, stock: Any, rows_a_frame: int) -> None:
         super().__init__()
-        self.layers = _converted(stock.layers)
+        self.layers, self._block = _converted(stock.layers), self.BLOCK * rows_a_frame
 
     def forward(self, signal: Tensor, padding_cache: None = None) -> Tensor:
         """[1, channels, time] -> [1, channels, time]"""
-        return self.layers(signal[0].T).T[None]
+        carried: Carried | None = {} if signal.shape[2] > self._block else None
+        return torch.cat([self.layers(block, carried) for block in signal[0].T.split(self._block)]).T[None]
 
     @staticmethod
     def suits(config: Any) -> bool:

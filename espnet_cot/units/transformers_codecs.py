@@ -1,6 +1,7 @@
 """The codecs that transformers has: Mimi, EnCodec and DAC."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from espnet_cot.units.tokenizer import Codebooks, Stream, half_norms, residual_c
 def _load(settings: UnitSettings, device: str) -> Any:
     if (found := load_pretrained(AutoConfig, settings.model).model_type) != settings.kind:
         raise UserError(f"units.kind is {settings.kind}, but units.model names {settings.model}, which is {found}")
-    return for_inference(load_pretrained(AutoModel, settings.model, dtype=torch.float32).to(device))
+    return load_pretrained(AutoModel, settings.model, dtype=torch.float32).requires_grad_(False).to(device)
 
 
 class Mimi(Codec):
@@ -30,9 +31,8 @@ class Mimi(Codec):
 
     def __init__(self, settings: UnitSettings, device: str) -> None:
         self._model = model = _load(settings, device)
-        if TimeMajorSeanet.suits(model.encoder.config) and TimeMajorSeanet.suits(model.decoder.config):
-            model.encoder.encoder_seanet = TimeMajorSeanet(model.encoder.encoder_seanet)
-            model.decoder.decoder_seanet = TimeMajorSeanet(model.decoder.decoder_seanet)
+        self._is_causal = all(TimeMajorSeanet.suits(half.config) for half in (model.encoder, model.decoder))
+        self._hastened: set[str] = set()
         self._quantizers = (
             model.quantizer.semantic_residual_vector_quantizer,
             model.quantizer.acoustic_residual_vector_quantizer,
@@ -44,6 +44,26 @@ class Mimi(Codec):
         self._vectors = torch.stack([layer.codebook.embed for layer in layers])
         self._half_norms = half_norms(self._vectors)
         self.codebooks = Codebooks(self._vectors.cpu(), owners)
+
+    def encode(self, clips: Sequence[Samples]) -> list[Units]:
+        self._hasten("encoder", self._hop)
+        return super().encode(clips)
+
+    def decode(self, units: Sequence[Units]) -> list[Samples]:
+        self._hasten("decoder", self._model.decoder.config.latent_stride)
+        return super().decode(units)
+
+    def stream(self) -> Stream:
+        self.decode([])
+        return _MimiStream(self._model, self._device) if self._is_causal else super().stream()
+
+    def _hasten(self, name: str, rows_a_frame: int) -> None:
+        """Each half only when it is first used, for this copies its weights."""
+        if name not in self._hastened:
+            half, seanet = for_inference(getattr(self._model, name)), f"{name}_seanet"
+            if self._is_causal:
+                setattr(half, seanet, TimeMajorSeanet(getattr(half, seanet), rows_a_frame))
+            self._hastened.add(name)
 
     def _codes(self, wave: Tensor) -> Tensor:
         latents, codes, first = self._model.encoder(wave).latents, [], 0
@@ -57,10 +77,6 @@ class Mimi(Codec):
 
     def _wave(self, codes: Tensor) -> Tensor:
         return self._model.decode(codes).audio_values
-
-    def stream(self) -> Stream:
-        is_causal = isinstance(self._model.decoder.decoder_seanet, TimeMajorSeanet)
-        return _MimiStream(self._model, self._device) if is_causal else super().stream()
 
 
 class _MimiStream:

@@ -9,7 +9,6 @@ import soundfile
 
 import espnet_cot
 from espnet_cot.cli.main import main
-from espnet_cot.cli.recipes import JOINT_STAGES
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_lines
@@ -17,6 +16,7 @@ from espnet_cot.launch.shards import read_records
 from tests.invented import put
 from tests.recipes import redone_by, results, run_sh, run_stages, stamp_times
 from tests.tiny_joint import RATE, tones, write_an4
+from tests.tiny_joint import run_joint_stages as run
 
 TRAIN = """
 mel: {bins: 20}
@@ -30,14 +30,6 @@ decode: {unmasked: [0.5]}
 vocoder: {iterations: 4}
 score: {judge: openai/whisper-tiny, dev_judge: openai/whisper-tiny, dev_utterances: 2, speaker: null, resamples: 10}
 """
-
-
-def run(folder, *flags, first=1, last=13):
-    for module in JOINT_STAGES[first : last + 1]:
-        arguments = ["stage", module.removeprefix("joint."), "--template=joint1", f"--recipe_dir={folder}", *flags]
-        if status := main(arguments):
-            return status
-    return 0
 
 
 @pytest.fixture(scope="module")

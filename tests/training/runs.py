@@ -6,10 +6,13 @@ import os
 import torch
 from torch.distributed.tensor import DTensor
 
+from espnet_cot.joint.settings import TrainSettings
+from espnet_cot.joint.task import JointTask
 from espnet_cot.speechlm.lora import add_adapters
 from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
 from espnet_cot.training.loop import train
 from espnet_cot.training.ranks import joined
+from tests.tiny_joint import random_examples, tiny_bundle
 from tests.tiny_model import CHAINS, make_bundle, make_examples, make_task
 
 NOISE = NoiseSettings(user_codes=0.2, reply_frames=0.2)
@@ -21,6 +24,7 @@ USUAL = {
     "save_every": 3,
     "warmup_steps": 2,
     "keep": "last",
+    "precision": "float32",
     "noise": NOISE,
 }
 
@@ -52,6 +56,15 @@ def train_each(runs):
                 "node": os.environ.get("GROUP_RANK"),
             }
             (folder / f"rank{ranks.own}.json").write_text(json.dumps(facts))
+
+
+def train_joint(folder, parallel):
+    """With no dropout, which differs by how a batch is shared."""
+    changes = {"batch_rows": 120, "parallel": parallel}
+    settings = TrainSettings(**{key: value for key, value in USUAL.items() if key != "noise"} | changes)
+    bundle, examples = tiny_bundle(), random_examples()
+    with joined("cpu") as ranks:
+        train(bundle.network, JointTask(bundle, examples, examples, settings, None), settings, folder, "cpu", ranks)
 
 
 def _stopping(train_batch, folder, stop):

@@ -19,7 +19,9 @@ NOISE = NoiseSettings(user_codes=0.2, reply_frames=0.2, dropout=0.2)
 def run(folder, spoil=None, device="cpu", examples=6, **changes):
     """`spoil` is applied to the tallies of the ninth training batch."""
     settings = PhaseSettings(
-        **{"max_steps": 14, "batch_rows": 90, "eval_every": 5, "save_every": 3, "warmup_steps": 2} | changes
+        **{"max_steps": 14, "batch_rows": 90, "eval_every": 5, "save_every": 3, "warmup_steps": 2}
+        | {"precision": "float32"}
+        | changes
     )
     bundle = make_bundle()
     task = make_task(bundle, settings, make_examples(examples), make_examples(3, seed=1))

@@ -13,7 +13,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.launch.launcher import Launcher
 from espnet_cot.speechlm.settings import LoraSettings, NoiseSettings
 from espnet_cot.training.batching import Share
-from tests.training.runs import train_each
+from tests.training.runs import train_each, train_joint
 
 KINDS = {
     "shared_batches": {},
@@ -77,6 +77,15 @@ def test_two_nodes_match_one(runs, way):
 def test_a_checkpoint_resumes_on_another_number_of_ranks(runs, change, way):
     assert_alike(runs / f"{change}_{way}", runs / "shared_batches")
     assert len(facts(runs / f"{change}_{way}")) == (2 if change == "one_then_two" else 1)
+
+
+@pytest.mark.parametrize("way", PARALLEL)
+def test_two_ranks_match_one_for_the_joint_model(tmp_path, way):
+    train_joint(tmp_path / "alone", way)
+    on_two = functools.partial(train_joint, tmp_path / "two", way)
+    Launcher(tmp_path).run_on_ranks(tmp_path / "exp/ranks", on_two, nodes=1, ranks=2)
+    curves = [torch.load(tmp_path / name / "checkpoint.pt")["progress"]["history"] for name in ("two", "alone")]
+    assert curves[0] == [pytest.approx(point, abs=1e-3) for point in curves[1]]
 
 
 def test_a_checkpoint_holds_the_code_vectors_and_no_frozen_weight(runs):
