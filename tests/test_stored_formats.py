@@ -4,15 +4,20 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+
+import espnet_cot
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.data.recordings import read_recordings
 from espnet_cot.files.stamps import read_stamp
 from espnet_cot.inference_settings import InferenceSettings
+from espnet_cot.joint.store import MelStore
 from espnet_cot.launch.shards import shards_in
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.settings import PhaseSettings
 from espnet_cot.training.loop import train
 from espnet_cot.units.store import UnitStore
+from tests.tiny_joint import RATE, tones
 from tests.tiny_model import make_examples, make_task
 
 STORED = Path(__file__).parent / "stored/v1"
@@ -44,3 +49,12 @@ def test_a_stored_checkpoint_resumes(tmp_path):
     history = train(bundle.model, make_task(bundle, settings, examples, examples), settings, folder, "cpu").history
     assert [figures["step"] for figures in history] == [0, 300, 301]
     assert history[-1]["loss"] < 0.1 * history[0]["loss"]
+
+
+def test_a_stored_joint_model_transcribes_and_speaks_and_its_log_mel_opens():
+    model = espnet_cot.load(STORED / "joint_model")
+    assert model.transcribe((tones("d a b"), RATE)) == "d a b"
+    speech = model.speak("c a", voice=(tones("a b"), RATE))
+    assert model.transcribe((speech.samples, speech.sample_rate)) == "c a"
+    mel = MelStore(shards_in(STORED / "mel"))["an0-s3-b"]
+    assert mel.shape == (71, 20) and np.isfinite(mel).all() and -6 < mel.min() < mel.max() < 2

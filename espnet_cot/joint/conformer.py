@@ -63,7 +63,9 @@ class Convolution(nn.Module):
 
     def forward(self, states: Tensor, real: Tensor) -> Tensor:
         gated = torch.where(real, self.gate(states), 0)[:, None].permute(0, 3, 1, 2)
-        return self.out(self.depthwise(gated).permute(0, 2, 3, 1).squeeze(1))
+        with torch.autocast("cpu", enabled=False):  # in bfloat16, oneDNN never returns for some shapes
+            mixed = self.depthwise(gated.float() if gated.is_cpu else gated)
+        return self.out(mixed.permute(0, 2, 3, 1).squeeze(1))
 
 
 class Dropout(nn.Dropout):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from espnet_cot.joint.conformer import Dropout
+from espnet_cot.joint.conformer import Convolution, Dropout
 from espnet_cot.joint.examples import Example
 from espnet_cot.joint.settings import TASKS, TrainSettings
 from espnet_cot.joint.task import JointTask
@@ -96,3 +96,11 @@ def test_dropout_drops_its_share_of_every_column_and_keeps_the_mean():
     dropped = Dropout(0.25)(torch.ones(20_001, 8))
     assert (dropped == 0).float().mean(dim=0) == pytest.approx([0.25] * 8, abs=0.015)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+
+
+def test_the_depthwise_convolution_stays_in_float32_on_a_cpu():
+    module, seen = Convolution(8, 15), []
+    module.depthwise.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
+    with torch.autocast("cpu", torch.bfloat16):
+        module(torch.randn(1, 5, 8), torch.ones(1, 5, 1, dtype=torch.bool))
+    assert seen == [torch.float32]

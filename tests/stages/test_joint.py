@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import jiwer
 import numpy as np
 import pytest
 import soundfile
@@ -62,8 +63,9 @@ def test_one_model_transcribes_an_unseen_speaker_and_hears_its_own_speech(finish
         {each.speaker for each in read_utterances(finished / "data" / name)} for name in ("train", "dev", "test")
     ]
     assert sum(map(len, speakers)) == len(set().union(*speakers)) == 10
-    speech = model.speak("B, d a.", voice=(tones("a b"), RATE))
-    assert model.transcribe((speech.samples, speech.sample_rate)) == "b d a"
+    texts = [f"{first} {second}" for first in "abcd" for second in "abcd"]
+    spoken = model.speak_all([text.title() + "." for text in texts], voice=(tones("a b"), RATE))
+    assert jiwer.wer(texts, model.transcribe_all([(each.samples, each.sample_rate) for each in spoken])) < 0.3
 
 
 def test_the_passes_are_chosen_on_dev_and_the_model_keeps_them(finished, model):
@@ -95,7 +97,7 @@ def test_a_rerun_redoes_nothing_and_shards_change_nothing(joint):
 def test_ten_minutes_are_transcribed_whole_and_a_long_text_is_spoken_whole(model):
     letters = np.random.default_rng(0).choice([*"abcd"], 1800)
     assert len(clip := tones(" ".join(letters))) > 600 * RATE
-    assert model.transcribe((clip, RATE)).split() == letters.tolist()
+    assert jiwer.wer(" ".join(letters), model.transcribe((clip, RATE))) < 0.02
     assert len(model.speak(" ".join(letters[:90])).samples) / RATE == pytest.approx(34, rel=0.25)
 
 

@@ -44,7 +44,7 @@ def write_librispeech(folder):
 @pytest.mark.parametrize(
     ("corpus", "write", "sizes"),
     [
-        ("ljspeech", write_ljspeech, {"train": 58, "dev": 1, "test": 1}),
+        ("ljspeech", write_ljspeech, {"train": 56, "dev": 3, "test": 1}),
         ("libritts", write_libritts, {"train": 18, "dev": 3, "test": 3, "test_other": 3}),
         ("librispeech", write_librispeech, {"train": 18, "dev": 3, "test": 3, "test_other": 3}),
     ],
@@ -55,5 +55,5 @@ def test_a_recipe_prepares_its_corpus_and_trains(corpus, write, sizes, tmp_path,
     assert main(["init", f"{corpus}/joint1", str(recipe := tmp_path / "recipe")]) == 0
     assert run_joint_stages(recipe, *(f"--set={each}" for each in SMALL), last=8) == 0
     assert {name: len(list(read_utterances(recipe / "data" / name))) for name in sizes} == sizes
-    assert "1" not in (recipe / "dump/alphabet/characters.json").read_text()
+    assert "1" not in (recipe / "dump/text/alphabet.json").read_text().partition("characters")[2]
     assert (recipe / "exp/joint/model/model.safetensors").is_file()
