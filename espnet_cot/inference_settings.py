@@ -23,7 +23,9 @@ Rename = Callable[[str, str], str]  # a model's name and its role -> its new nam
 
 class StoredSettings(Section):
     def write(self, folder: Path) -> None:
-        write_json(folder / FILE, {"format": FORMAT, **self.model_dump()})
+        """A local model is named so that it is found from any folder."""
+        found = self.renamed(lambda name, _: str(Path(name).absolute()) if Path(name).exists() else name)
+        write_json(folder / FILE, {"format": FORMAT, **found.model_dump()})
 
     @classmethod
     def read(cls, folder: Path, overrides: Iterable[str] = ()) -> Self:

@@ -45,13 +45,17 @@ class _Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
-def for_inference(model: Model) -> Model:
-    """In place: large weights take oneDNN's layout, after which the model cannot be trained, moved or saved."""
+def for_inference(model: Model, *, repack: bool = True) -> Model:
+    """In place. Large weights take oneDNN's layout, after which the model cannot be trained, moved or saved.
+
+    Do not `repack` a model that may use a layer's weight without calling the layer, as WavLM does.
+    """
     uses = Counter(id(weight) for _, weight in model.named_parameters(remove_duplicate=False))
     for layer in model.requires_grad_(False).modules():
         if type(layer) is nn.Linear and layer.weight.is_cpu and _CAPABILITY in ("AVX2", "AVX512"):
             layer.__class__, weight = _Linear, layer.weight
             is_native = weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-            if is_native and weight.numel() >= FEWEST_WEIGHTS and uses[id(weight)] == 1:  # a tied one would be doubled
+            # A tied weight would be doubled.
+            if repack and is_native and weight.numel() >= FEWEST_WEIGHTS and uses[id(weight)] == 1:
                 layer.weight = nn.Parameter(torch.ops.mkldnn._reorder_linear_weight(weight, 64), requires_grad=False)
     return model.eval()

@@ -57,9 +57,16 @@ def _measure(side: str, work: object, settings: dict[str, Any]) -> Measured:
     keep_freed_memory()  # as our commands do; the peers gain from it too
     with contextlib.redirect_stdout(sys.stderr):
         measured = pkgutil.resolve_name(f"benchmarks.peers.{side}")(work, **settings)
-    on_host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    measured.facts["peak_gb"] = (torch.cuda.max_memory_allocated() if DEVICE == "cuda" else on_host) / 1e9
+    measured.facts["peak_gb"] = _peak_bytes() / 1e9
     return measured
+
+
+def _peak_bytes() -> int:
+    if DEVICE == "cuda":
+        return torch.cuda.max_memory_allocated()
+    if sys.platform == "linux":  # where getrusage would count the parent's peak too
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def measure(side: str, work: object, settings: dict[str, Any]) -> Measured:

@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, linear
-from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks.peers import stock, workload
 from benchmarks.peers.workload import BACKBONE, DEVICE, STREAMS, Exchange, Measured, StepClock, seconds_for
@@ -117,12 +116,10 @@ def best_of_10(exchanges: list[Exchange]) -> Measured:
 
 
 def train(exchanges: list[Exchange]) -> Measured:
-    peer, clock, size = SpeechLM(training=True), StepClock(), workload.TRAIN_BATCH
+    peer, clock = SpeechLM(training=True), StepClock()
     optimizer = torch.optim.AdamW(peer.model.parameters(), fused=True)
-    lengths = [len(exchange.user_speech) + exchange.targets for exchange in exchanges]
-    grouped = [exchanges[index] for index in get_length_grouped_indices(lengths, size, mega_batch_mult=len(lengths))]
-    for start in range(0, StepClock.STEPS * size, size):
-        clock.tick(batch := grouped[start : start + size])
+    for batch in workload.grouped_by_length(exchanges):
+        clock.tick(batch)
         peer.model.reset_loss_stats()
         with mixed_precision(DEVICE, "auto"):
             loss = peer.model(**peer.batch_of(batch))

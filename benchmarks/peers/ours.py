@@ -1,4 +1,4 @@
-"""This toolkit's side, with its default settings."""
+"""This toolkit's side, with its default settings but for CUDA graphs on a GPU."""
 
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ import torch
 from benchmarks.peers import workload
 from benchmarks.peers.workload import BACKBONE, DEVICE, Exchange, Measured, Replies, StepClock, seconds_for
 from espnet_cot.compute import mixed_precision
+from espnet_cot.data.audio import Samples
 from espnet_cot.recognisers.whisper import Whisper
 from espnet_cot.scoring.selection import Selector
 from espnet_cot.scoring.settings import ScoreSettings, SelectSettings
@@ -145,6 +146,10 @@ def tokenize(folder: Path) -> Measured:
 
 def score(replies: Replies, precision: str = "float32") -> Measured:
     judge, size = Whisper(workload.JUDGE, DEVICE, precision), ScoreSettings().batch_size
-    return workload.scoring(
-        lambda clips: [text for at in range(0, len(clips), size) for text in judge.hear(clips[at : at + size])], replies
-    )
+
+    def hear(clips: list[Samples]) -> list[str]:
+        return [text for start in range(0, len(clips), size) for text in judge.hear(clips[start : start + size])]
+
+    measured, few = workload.scoring(hear, replies), replies[:10]
+    measured.facts["one_at_a_time"] = len(few) / seconds_for(lambda: [hear([clip]) for _, clip in few])
+    return measured

@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from torch import Tensor
@@ -86,18 +85,18 @@ def train(exchanges: list[Exchange]) -> Measured:
             self.model = model
 
         def forward(self, chosen: list[int]) -> dict[str, Tensor]:
-            task.clock.tick(own := [exchanges[index] for index in chosen])
+            task.clock.tick(own := [grouped[index] for index in chosen])
             batch = task.batch_of(own)
             return {"loss": sum(tally.loss for tally in task.losses(model, batch).values()) / batch.weight}
 
     model.forward = padded_forward
-    dataset = [{"index": index, "input_ids": np.zeros(task.rows(each))} for index, each in enumerate(exchanges)]
+    grouped = [exchange for batch in workload.grouped_by_length(exchanges) for exchange in batch]
     with tempfile.TemporaryDirectory() as folder:
         arguments = transformers.TrainingArguments(
             folder,
             max_steps=StepClock.STEPS,
             per_device_train_batch_size=workload.TRAIN_BATCH,
-            train_sampling_strategy="group_by_length",
+            train_sampling_strategy="sequential",
             optim="adamw_torch_fused",
             bf16=uses_bfloat16(DEVICE, "auto"),
             use_cpu=DEVICE == "cpu",
@@ -105,7 +104,5 @@ def train(exchanges: list[Exchange]) -> Measured:
             save_strategy="no",
             disable_tqdm=True,
         )
-        transformers.Trainer(
-            Objective(), arguments, lambda items: {"chosen": [item["index"] for item in items]}, dataset
-        ).train()
+        transformers.Trainer(Objective(), arguments, lambda chosen: {"chosen": chosen}, range(len(grouped))).train()
     return Measured(task.clock.rate())

@@ -68,7 +68,8 @@ class JointModel:
             raise UserError(f"the text is longer than {limit} characters; speak it in parts")
         if not plain(text):
             raise UserError("the text is empty: there is nothing to speak")
-        if unknown := self._runner.bundle.alphabet.unknown(text):
+        bundle = self._runner.bundle
+        if unknown := sorted({*bundle.alphabet.unknown(text), *({*plain(text)} & {*bundle.description.unspoken})}):
             listed = " ".join(each if each.isprintable() else ascii(each) for each in unknown[:20])
             advice = "; write numbers in words" if any(map(str.isdigit, unknown)) else ""
             raise UserError(f"the text holds characters that {self._name} never saw in training: {listed}{advice}")

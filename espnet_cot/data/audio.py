@@ -90,7 +90,8 @@ def speech_pieces(samples: Samples, rate: int, longest: Seconds) -> list[Samples
     smoothed = np.convolve(levels, np.hanning(21))[10:-10]  # over 0.4 s, which is longer than a stop's closure
     while len(samples) / window - cuts[-1] > most + 1:
         cuts.append((first := cuts[-1] + most // 2) + int(smoothed[first : cuts[-1] + most].argmin()))
-    threshold = max(SILENCE, np.quantile(levels, 0.95) / 30)
+    # 30 dB below its loudest half second, however little of it is speech.
+    threshold = max(SILENCE, np.sort(levels)[-WINDOWS_PER_SECOND // 2 :].mean() / 30)
     spans = zip(np.split(samples, [cut * window for cut in cuts[1:]]), np.split(levels, cuts[1:]), strict=True)
     return [piece for piece, own in spans if own.max(initial=0) >= threshold]
 

@@ -17,6 +17,7 @@ class Description(Section):
     mel: MelSettings
     network: NetworkSettings
     characters: str
+    unspoken: str = ""  # those of them that no paired utterance had
     tasks: list[TaskName]  # that it was trained on
     prompted: bool  # training had speakers with more than one utterance, and so voice prompts
     # Longer input is cut into pieces, for the network has met none.

@@ -14,7 +14,8 @@ class CtcRecogniser:
     SHORTEST_SECONDS = 0.1  # shorter clips hold no word, and less than the convolutions need
 
     def __init__(self, name: str, device: str) -> None:
-        self._model, self._device = for_inference(load_pretrained(AutoModelForCTC, name).to(device)), device
+        model, self._device = load_pretrained(AutoModelForCTC, name).to(device), device
+        self._model = for_inference(model, repack=model.config.model_type in ("wav2vec2", "hubert"))
         self._processor = load_pretrained(AutoProcessor, name)
         self.sample_rate: int = self._processor.feature_extractor.sampling_rate
 

@@ -31,6 +31,11 @@ def _visible(positions: Tensor, keys: int, window: int | None) -> Tensor:
     return distance >= 0 if window is None else (distance >= 0) & (distance < window)
 
 
+def _suits_flash_attention(query: Tensor) -> bool:
+    fits = query.is_cuda and query.dtype == torch.bfloat16 and query.shape[3] % 8 == 0 and query.shape[3] <= 256
+    return fits and torch.cuda.get_device_capability(query.device) >= (8, 0)
+
+
 class Packed:
     """Each example attends to itself alone, at the cost of its own length squared and not the batch's."""
 
@@ -42,7 +47,7 @@ class Packed:
     def __call__(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
     ) -> Tensor:
-        if query.is_cuda and query.dtype == torch.bfloat16:  # one kernel for the whole batch
+        if _suits_flash_attention(query):  # one kernel for the whole batch
             from torch.nn.attention.varlen import varlen_attn
 
             q, k, v = (tensor[0].transpose(0, 1).contiguous() for tensor in (query, key, value))
@@ -74,6 +79,10 @@ class Cache:
         """Place the next rows. The host gives `reach`, which is past all positions, so that nobody waits for them."""
         self.positions, self._used = positions, reach
         self._masks: dict[int | None, Tensor] = {}
+
+    def shrink_to(self, rows: int) -> None:
+        for layer, stored in self._layers.items():
+            self._layers[layer] = stored[:, :, :, :rows].clone()
 
     def select(self, sequences: list[int]) -> None:
         """Keep these sequences, repeating those named more than once."""

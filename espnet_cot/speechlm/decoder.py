@@ -93,8 +93,9 @@ class Decoder:
 
     @torch.no_grad()
     def prefill(self, chain: Chain, history: History, context: Context) -> None:
-        if chain.sequences[0].history:
-            context.advance_to([joined(self._renderer.opening(chain, {HISTORY: history}))])
+        """Leave in the cache what the next turn begins with, and no more."""
+        context.advance_to([opening := joined(self._renderer.opening(chain.sequences[0], {HISTORY: history}))])
+        context.cache.shrink_to(len(opening))
 
     def _decode_batch(self, chain: Chain, names: list[str], known: list[dict[str, Value]]) -> list[Decoded]:
         context, results = Context(self._model, len(names)), [Decoded() for _ in names]

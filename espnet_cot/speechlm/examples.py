@@ -14,7 +14,7 @@ from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.chain import Chain, modality_of
-from espnet_cot.speechlm.history import HISTORY, Said
+from espnet_cot.speechlm.history import HISTORY, MARKERS, Said
 from espnet_cot.speechlm.render import Fields, Renderer, Value
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
@@ -37,7 +37,9 @@ class Examples:
         said = []
         for turn in itertools.islice(self.table.turns_before(exchange), chain.history.turns):
             role = "agent" if turn.speaker == exchange.reply.speaker else "user"
-            said.append(Said(role, (own or {}).get((role, turn.id), turn.text)))
+            # Where both sides reply, the model may have met a turn only in the other role.
+            texts = (own[each, turn.id] for each in (role, *MARKERS) if own and (each, turn.id) in own)
+            said.append(Said(role, next(texts, turn.text)))
         return {HISTORY: tuple(reversed(said))}
 
     def typical_voice(self) -> Units:

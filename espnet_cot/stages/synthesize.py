@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from espnet_cot import inference_settings
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import weights_digest
@@ -56,8 +57,11 @@ def _selection(settings: Settings) -> dict[str, Any]:
         return {"select": settings.select, "judge": measures_of(settings.score)["judge"]}
     if settings.select.model == settings.score.judge:
         raise UserError("select.model must be a CTC model; for the paper's selection, set select.by_judge=true")
-    is_local = Path(settings.select.model).expanduser().exists()  # and so may be trained again
-    return {"select": settings.select, **({"weights": weights_digest(settings.select.model)} if is_local else {})}
+    if not (folder := Path(settings.select.model).expanduser()).exists():
+        return {"select": settings.select}
+    # A local one may be trained again, and a joint one be given other passes.
+    passes = [path.read_text(encoding="utf-8") for path in folder.glob(inference_settings.FILE)]
+    return {"select": settings.select, "weights": weights_digest(settings.select.model), "passes": passes}
 
 
 def _run(

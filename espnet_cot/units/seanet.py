@@ -81,7 +81,7 @@ def _converted(layers: Iterable[Any], *, input_is_shared: bool = False) -> _Laye
 class TimeMajorSeanet(nn.Module):
     """Stands in for the convolutional half of Mimi's encoder or decoder, on one clip of whole frames."""
 
-    BLOCK = 12  # frames at a time, so that memory does not grow with the clip
+    BLOCK = 12  # frames at a time on a CPU, so that memory does not grow with the clip
 
     def __init__(self, stock: Any, rows_a_frame: int) -> None:
         super().__init__()
@@ -89,8 +89,9 @@ class TimeMajorSeanet(nn.Module):
 
     def forward(self, signal: Tensor, padding_cache: None = None) -> Tensor:
         """[1, channels, time] -> [1, channels, time]"""
-        carried: Carried | None = {} if signal.shape[2] > self._block else None
-        return torch.cat([self.layers(block, carried) for block in signal[0].T.split(self._block)]).T[None]
+        blocks = signal[0].T.split(self._block if signal.is_cpu else signal.shape[2])
+        carried: Carried | None = {} if len(blocks) > 1 else None
+        return torch.cat([self.layers(block, carried) for block in blocks]).T[None]
 
     @staticmethod
     def suits(config: Any) -> bool:

@@ -1,6 +1,7 @@
 """The codecs that transformers has: Mimi, EnCodec and DAC."""
 
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +33,7 @@ class Mimi(Codec):
     def __init__(self, settings: UnitSettings, device: str) -> None:
         self._model = model = _load(settings, device)
         self._is_causal = all(TimeMajorSeanet.suits(half.config) for half in (model.encoder, model.decoder))
-        self._hastened: set[str] = set()
+        self._hastened, self._lock = set[str](), threading.Lock()
         self._quantizers = (
             model.quantizer.semantic_residual_vector_quantizer,
             model.quantizer.acoustic_residual_vector_quantizer,
@@ -59,11 +60,12 @@ class Mimi(Codec):
 
     def _hasten(self, name: str, rows_a_frame: int) -> None:
         """Each half only when it is first used, for this copies its weights."""
-        if name not in self._hastened:
-            half, seanet = for_inference(getattr(self._model, name)), f"{name}_seanet"
-            if self._is_causal:
-                setattr(half, seanet, TimeMajorSeanet(getattr(half, seanet), rows_a_frame))
-            self._hastened.add(name)
+        with self._lock:
+            if name not in self._hastened:
+                half, seanet = for_inference(getattr(self._model, name)), f"{name}_seanet"
+                if self._is_causal:
+                    setattr(half, seanet, TimeMajorSeanet(getattr(half, seanet), rows_a_frame))
+                self._hastened.add(name)
 
     def _codes(self, wave: Tensor) -> Tensor:
         latents, codes, first = self._model.encoder(wave).latents, [], 0

@@ -50,3 +50,10 @@ def test_long_audio_is_cut_in_its_pauses_and_loses_no_sound(seed, longest):
     assert max(map(len, pieces)) <= (longest + 0.02) * RATE
     assert all(np.abs(piece[:40]).max() < 0.01 < np.abs(piece).max() for piece in pieces)
     assert sum(np.square(piece).sum() for piece in pieces) == pytest.approx(2 * np.square(clip).sum(), rel=1e-4)
+
+
+def test_background_is_left_out_however_little_speech_there_is():
+    clip = np.random.default_rng(0).normal(0, 2e-3, 120 * RATE).astype(np.float32)
+    speech = tones("a b c")
+    clip[50 * RATE : 50 * RATE + len(speech)] += speech
+    assert all(np.abs(piece).max() > 0.2 for piece in speech_pieces(clip, RATE, 6)) and speech_pieces(clip, RATE, 6)

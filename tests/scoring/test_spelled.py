@@ -16,6 +16,7 @@ spell = Speller(["rubout", "enter", "march", "go"])
         ("ENTER NINE THOUSAND FIVE HUNDRED TEN", "Enter 9,510.", "enter 9 5 1 0"),
         ("MARCH THIRD NINETEEN TWENTY EIGHT", "March 3rd, 1928", "march 3 1 9 2 8"),
         ("S T O N E", "S.T.O.N.E.", "s t 0 n e"),
+        ("G O L D", "GOLD", "go l d"),
         ("A ONE B", "A1B", "a 1 b"),
     ],
 )

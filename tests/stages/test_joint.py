@@ -140,8 +140,10 @@ def test_audio_too_short_for_its_transcript_is_dropped_and_listed(joint, finishe
     speaker = next(read_utterances(joint / "data/train")).speaker
     put(corpus / f"wav/an99-{speaker}-b.wav", tones("a"), RATE)
     with (corpus / "etc/an4_train.transcription").open("a") as file:
-        file.write(f"{'A B ' * 20}(an99-{speaker}-b)\n")
-    assert run(joint, f"--set=corpus.source={corpus}", last=6) == 0
+        file.write(f"{'A 7 ' * 20}(an99-{speaker}-b)\n")
+    assert run(joint, f"--set=corpus.source={corpus}", "--set=train.max_steps=1", last=8) == 0
+    with pytest.raises(UserError, match="never saw in training: 7"):
+        espnet_cot.load(joint / "exp/joint/model").speak("a 7")
     dropped = read_lines(joint / "dump/index/train/dropped.jsonl")
     assert dropped == [{"id": f"an99-{speaker}-b", "reason": "audio too short for its transcript"}]
 
@@ -187,6 +189,12 @@ def test_the_ablations_have_thirds_equal_steps_and_their_own_columns(joint, caps
 def test_a_setting_that_cannot_work_is_refused(joint, capsys, flag, message):
     assert run(joint, flag, first=8, last=8) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", ["decode.thresholds=[0.9]", "vocoder.iterations=2"])
+def test_passes_chosen_for_other_settings_are_not_used(joint, capsys, change):
+    assert run(joint, f"--set={change}", first=10, last=10) == 1
+    assert "run from stage 9" in capsys.readouterr().err
 
 
 def test_a_joint_model_selects_in_a_dialogue_recipe_and_is_packed_with_it(finished, recipe):

@@ -78,7 +78,8 @@ def _starting_model(recipe: JointRecipe, system: System, examples: Examples) -> 
     description = Description(
         mel=settings.mel,
         network=settings.model,
-        characters=alphabet_of(recipe).characters,
+        characters=(characters := alphabet_of(recipe).characters),
+        unspoken="".join(sorted({*characters} - {" "}.union(*(each.text for each in examples.paired)))),
         tasks=settings.train.tasks,
         prompted=voice is not None,
         longest_frames=max(each.frames for each in examples.paired),
