@@ -43,6 +43,9 @@ class Conversation:
         self._said: deque[Said] = deque(maxlen=self._chain.history.turns if self._chain.history else 0)
         self._last_turn: tuple[History, Units] | None = None
         self.last: Response | None = None  # once a stream has run out
+        model.encode([])  # the codec gets ready now, and not in the first turn
+        if model.has_codec:
+            model.tokenizer.decode([])
 
     @property
     def history(self) -> History:

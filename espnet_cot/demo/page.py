@@ -33,7 +33,9 @@ class Page:
 
     def _lay_out_question(self, examples: Sequence[Path]) -> None:
         label = f"Your turn, up to {self._model.settings.max_input_seconds:g} s"
-        self._question = gr.Audio(sources=["upload", "microphone"], type="filepath", label=label, elem_id="question")
+        self._question = gr.Audio(
+            sources=["upload", "microphone"], type="filepath", label=label, buttons=[], elem_id="question"
+        )
         if examples:
             labels = [path.stem for path in examples]
             gr.Examples([str(path) for path in examples], self._question, example_labels=labels, cache_examples=False)
@@ -59,7 +61,7 @@ class Page:
             is_made = name in self._model.chain.targets
             self._texts[name] = gr.Textbox(label=name.title(), interactive=True, visible=is_made, max_length=10_000)
             self._redo[name] = gr.Button(f"Run again from this {name}", size="sm", visible=is_made)
-        self._audio = gr.Audio(label="Spoken reply", interactive=False, elem_id="answer")
+        self._audio = gr.Audio(label="Spoken reply", interactive=False, buttons=["download"], elem_id="answer")
         self._status = gr.Textbox(label="Status", interactive=False)
         self._memory = gr.Textbox(label="What it remembers", interactive=False, visible=bool(self._model.chain.history))
 

@@ -48,8 +48,8 @@ class Growth:
             reach = longest + done
             reach += -reach % Cache.GROWTH if graphs else 0  # a graph's shapes are fixed
             if advance is None or made_for != (reach, len(self._live)):
-                advance, made_for = partial(self.advance, reach), (reach, len(self._live))
-                advance = as_cuda_graph(advance) if graphs else advance
+                step, made_for = partial(self.advance, reach), (reach, len(self._live))
+                advance = as_cuda_graph(step) if graphs else step
             advance()
 
     def advance(self, reach: int) -> None:

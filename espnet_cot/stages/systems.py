@@ -1,6 +1,6 @@
 """A dialogue system: where its replies come from, and what it trains on."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from espnet_cot.reporting.names import CODEC
 from espnet_cot.stages.roster import Member
@@ -17,7 +17,7 @@ class System(Member[Settings, SystemSettings]):
 
     @property
     def chain(self) -> str:
-        base: System | None = self.base
+        base = cast("System | None", self.base)
         return self.entry.chain or (base.chain if base else self.name)
 
     @property
