@@ -11,4 +11,4 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 2**28)
-        mallopt(M_TRIM_THRESHOLD, 2**30)
+        mallopt(M_TRIM_THRESHOLD, -1)  # never: each training step would fault its activations in again

@@ -80,7 +80,7 @@ def test_the_start_of_the_voice_prompt_replaces_the_default_voice(run, model, mi
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["speak", "--text", " ", "--out", "x.wav"], "nothing to speak"),
+        (["speak", "--text", " ", "--out", "x.wav"], "the text is empty"),
         (["speak", "--text", "red ☃", "--out", "x.wav"], "never saw in training: ☃"),
         (["speak", "--text", "red " * 99, "--out", "x.wav"], "longer than one turn"),
         (["speak", "--text", "red", "--out", "a.wav", "--voice", "a.wav"], "would be overwritten"),
