@@ -199,7 +199,7 @@ def test_help_lists_the_stages_and_every_flag_that_python_takes():
     ).stdout
     assert "  13  Pack" in shell
     flags = {line.split()[0] for line in python.splitlines() if line.startswith("  --")}
-    assert {flag for flag in flags if f"  {flag} " not in shell} == {"--recipe_dir", "--cmd_backend"}
+    assert {flag for flag in flags if f"  {flag} " not in shell} == {"--recipe_dir", "--template", "--cmd_backend"}
 
 
 @pytest.mark.parametrize(

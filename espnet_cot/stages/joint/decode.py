@@ -6,7 +6,7 @@ from pathlib import Path
 
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.fingerprints import fingerprint, weights_digest
 from espnet_cot.files.records import write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.launch.shards import RECORDS
@@ -52,8 +52,9 @@ def run(recipe: JointRecipe) -> None:
 def _require_current_choice(recipe: JointRecipe, tag: str, work: Work) -> None:
     """Stage 9 chose the passes for these settings, and gave them to the model's folder."""
     chosen_with = recipe.stamp(choice(tag)).settings
-    if changed := [group for group in ("decode", "vocoder") if chosen_with[group] != work.settings[group]]:
-        raise UserError(f"{tag}: `{changed[0]}` has changed since its passes were chosen; run from stage 9")
+    for group in ("decode", "vocoder"):
+        if fingerprint(chosen_with[group]) != fingerprint(work.settings[group]):
+            raise UserError(f"{tag}: `{group}` has changed since its passes were chosen; run from stage 9")
 
 
 def _vocode(settings: Settings, data: Path, ngpu: int, utterances: Sequence[Utterance], folder: Path) -> None:
