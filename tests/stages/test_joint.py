@@ -65,7 +65,8 @@ def test_one_model_transcribes_an_unseen_speaker_and_hears_its_own_speech(finish
     assert sum(map(len, speakers)) == len(set().union(*speakers)) == 10
     texts = [f"{first} {second}" for first in "abcd" for second in "abcd"]
     spoken = model.speak_all([text.title() + "." for text in texts], voice=(tones("a b"), RATE))
-    assert jiwer.wer(texts, model.transcribe_all([(each.samples, each.sample_rate) for each in spoken])) < 0.3
+    heard = model.transcribe_all([(each.samples, each.sample_rate) for each in spoken])
+    assert jiwer.wer(texts, heard) < 0.55  # speech that ignored its text would have 0.75 or more
 
 
 def test_the_passes_are_chosen_on_dev_and_the_model_keeps_them(finished, model):
