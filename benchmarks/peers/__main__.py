@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 
 from benchmarks.peers import workload
 from benchmarks.peers.workload import DEVICE, Measured, StepClock, exchanges
@@ -55,6 +56,8 @@ def rows_for(speech: Path | None) -> dict[str, Row]:
 
 def _measure(side: str, work: object, settings: dict[str, Any]) -> Measured:
     keep_freed_memory()  # as our commands do; the peers gain from it too
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     with contextlib.redirect_stdout(sys.stderr):
         measured = pkgutil.resolve_name(f"benchmarks.peers.{side}")(work, **settings)
     measured.facts["peak_gb"] = _peak_bytes() / 1e9
