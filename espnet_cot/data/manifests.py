@@ -15,15 +15,8 @@ from espnet_cot.files.records import Record
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 EXCHANGES = "exchanges.jsonl.gz"
-LABELS = {
-    "role",
-    "set",
-    "subset",
-    "corpus",
-    "voice",
-    "model_labelled",
-    "needed_word",
-}  # the strings of `custom` that are not text
+# The strings of `custom` that are not text.
+LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled", "needed_word"}
 
 
 @dataclass(frozen=True, slots=True)

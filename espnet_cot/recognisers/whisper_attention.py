@@ -1,5 +1,6 @@
 """Attention over Whisper's 1,500 frames on a CPU, where torch's fused kernel is half as fast as oneDNN."""
 
+import itertools
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ def _attend(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor
     if query.shape[2] < BLOCK:  # the decoder's
         return ((query @ key.mT).softmax(dim=3) @ value).transpose(1, 2), None
     mixed = torch.empty_like(query)
-    for row, head in torch.cartesian_prod(*map(torch.arange, query.shape[:2])).tolist():
+    for row, head in itertools.product(*map(range, query.shape[:2])):
         keys, values = key[row, head].contiguous(), value[row, head].T.contiguous()
         for block, out in zip(query[row, head].contiguous().split(BLOCK), mixed[row, head].split(BLOCK), strict=True):
             out.copy_(onednn.linear(onednn.linear(block, keys).softmax(dim=1), values))

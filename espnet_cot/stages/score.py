@@ -1,6 +1,5 @@
 """Stage 11: each exchange's part in every metric, for each system."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
@@ -74,8 +73,9 @@ def _outputs(
         if own and len(watches) == 2:
             plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
         truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
-        output = Output(truths, texts, own.get("given_transcript"), spoken.get("spoken_text"), audio, references, plain)
-        outputs.append(replace(output, needed_word=exchange.reply.custom.get("needed_word")))
+        given, spoken_text = own.get("given_transcript"), spoken.get("spoken_text")
+        needed_word = exchange.reply.custom.get("needed_word")
+        outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word))
     return outputs
 
 

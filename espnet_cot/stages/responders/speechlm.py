@@ -166,12 +166,14 @@ def _converse(
     conversations: dict[str, list[Exchange]] = {exchange.turn.conversation: [] for exchange in shard}
     for exchange in whole_set[: shard[-1].place]:
         conversations.get(exchange.turn.conversation, []).append(exchange)
-    links = [link for link in chain.links if modality_of(link.target) == "text"]
-    texts_only = Chain(links=links, cascade=chain.cascade, history=chain.history) if links else None
-    for wave in itertools.zip_longest(*conversations.values()):
-        inputs = {exchange.id: given(exchange) for exchange in wave if exchange}
-        decoded = decoder.decode(texts_only, inputs) if texts_only else {}
-        for exchange in (exchange for exchange in wave if exchange and exchange.id in decoded):
+    if not (links := [link for link in chain.links if modality_of(link.target) == "text"]):
+        return
+    texts_only = Chain(links=links, cascade=chain.cascade, history=chain.history)
+    for padded in itertools.zip_longest(*conversations.values()):
+        wave = [exchange for exchange in padded if exchange]
+        inputs = {exchange.id: given(exchange) for exchange in wave}
+        decoded = decoder.decode(texts_only, inputs)
+        for exchange in wave:
             texts = {**inputs[exchange.id], **{name: text.cleaned for name, text in decoded[exchange.id].texts.items()}}
             sides = {"transcript": ("user", exchange.turn.id), "reply": ("agent", exchange.reply.id)}
             own_texts |= {side: text for name, side in sides.items() if isinstance(text := texts.get(name), str)}
