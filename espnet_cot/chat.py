@@ -21,7 +21,7 @@ class ChatModel:
             raise UserError(f"{name}: has no chat template; name an instruction-tuned model")
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         dtype = torch.float32 if device == "cpu" else "auto"
-        self.model = for_inference(load_pretrained(AutoModelForCausalLM, name, dtype=dtype).to(device), repack=False)
+        self.model = for_inference(load_pretrained(AutoModelForCausalLM, name, dtype=dtype).to(device))
 
     def answer(self, chats: Sequence[Chat], limit: int, choose: Chooser | None = None) -> list[tuple[str, bool]]:
         """Each answer, and whether it reached `limit` pieces without ending. Greedy, unless told how to choose."""

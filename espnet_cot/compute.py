@@ -1,18 +1,17 @@
 """Where and how torch runs."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
 
 from espnet_cot.errors import UserError
 
-Clip = TypeVar("Clip")
+Clip = TypeVar("Clip", bound=Sized)
 Result = TypeVar("Result")
 
 _hurried = ContextVar("hurried", default=False)
@@ -35,14 +34,6 @@ def uses_bfloat16(device: str, precision: str) -> bool:
 
 def mixed_precision(device: str, precision: str) -> torch.autocast:
     return torch.autocast(device, torch.bfloat16, enabled=uses_bfloat16(device, precision))
-
-
-def attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **options: Any) -> torch.Tensor:
-    """Fused attention. On a CPU it stays in float32, for its backward pass is five times as slow in bfloat16."""
-    if not query.is_cpu:
-        return scaled_dot_product_attention(query, key, value, **options)
-    with torch.autocast("cpu", enabled=False):
-        return scaled_dot_product_attention(query.float(), key.float(), value.float(), **options).to(value.dtype)
 
 
 def as_cuda_graph(step: Callable[[], None]) -> Callable[[], None]:
@@ -74,6 +65,11 @@ def on_all_cores() -> Iterator[None]:
         _hurried.reset(token)
 
 
+def clips_at_once() -> int:
+    """How many clips keep `map_clips` busy to the end."""
+    return 1 if _hurried.get() else 4 * torch.get_num_threads()
+
+
 def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str) -> list[Result]:
     """Run a model on each clip alone, one clip to a core.
 
@@ -89,6 +85,8 @@ def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str
     threads = torch.get_num_threads()
     try:
         with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return list(pool.map(run, clips))
+            longest_first = sorted(range(len(clips)), key=lambda index: -len(clips[index]))  # so all end together
+            results = dict(zip(longest_first, pool.map(run, (clips[index] for index in longest_first)), strict=True))
+            return [results[index] for index in range(len(clips))]
     finally:
         torch.set_num_threads(threads)

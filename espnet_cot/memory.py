@@ -1,9 +1,11 @@
-"""Settings of the C allocator, for processes that are ours."""
+"""Settings of the C allocator and the garbage collector, for processes that are ours."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def keep_freed_memory() -> None:
@@ -12,3 +14,10 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 2**28)
         mallopt(M_TRIM_THRESHOLD, -1)  # never: each training step would fault its activations in again
+        mallopt(M_ARENA_MAX, 1)  # so that what one thread frees serves the others
+
+
+def collect_garbage_rarely() -> None:
+    """A quarter of a short command would go on searching torch's and transformers' million objects for cycles."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -4,11 +4,12 @@ torch gives them to MKL, which lays the weights out anew in every call, and leav
 """
 
 from collections import Counter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import parametrize
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -45,17 +46,43 @@ class _Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
-def for_inference(model: Model, *, repack: bool = True) -> Model:
-    """In place. Large weights take oneDNN's layout, after which the model cannot be trained, moved or saved.
+class _Conv1d(nn.Conv1d):
+    """With the channels last in memory, which spares oneDNN two copies. Only in two dimensions can torch be told."""
 
-    Do not `repack` a model that may use a layer's weight without calling the layer, as WavLM does.
+    def forward(self, input: Tensor) -> Tensor:
+        if len(input) == 1:  # torch is quick only at transposing a matrix
+            input = input[0].T.contiguous().T[None]
+        signal, weight = input[:, :, None].contiguous(memory_format=torch.channels_last), self.weight[:, :, None]
+        options = (1, *self.stride), (0, *self.padding), (1, *self.dilation), self.groups
+        return torch.conv2d(signal, weight, self.bias, *options)[:, :, 0]
+
+
+def for_inference(model: Model, *, stepwise: bool = False) -> Model:
+    """In place. For a `stepwise` model, which is given few rows at a time, large weights take oneDNN's layout.
+
+    It can then no longer be trained, moved or saved.
     """
     uses = Counter(id(weight) for _, weight in model.named_parameters(remove_duplicate=False))
-    for layer in model.requires_grad_(False).modules():
-        if type(layer) is nn.Linear and layer.weight.is_cpu and _CAPABILITY in ("AVX2", "AVX512"):
-            layer.__class__, weight = _Linear, layer.weight
-            is_native = weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-            # A tied weight would be doubled.
-            if repack and is_native and weight.numel() >= FEWEST_WEIGHTS and uses[id(weight)] == 1:
-                layer.weight = nn.Parameter(torch.ops.mkldnn._reorder_linear_weight(weight, 64), requires_grad=False)
+    for layer in _on_cpu(model.requires_grad_(False), nn.Linear):
+        layer.__class__, weight = _Linear, layer.weight
+        is_native = weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        # A tied weight would be doubled.
+        if stepwise and is_native and weight.numel() >= FEWEST_WEIGHTS and uses[id(weight)] == 1:
+            layer.weight = nn.Parameter(torch.ops.mkldnn._reorder_linear_weight(weight, 64), requires_grad=False)
     return model.eval()
+
+
+def for_waveforms(model: Model) -> Model:
+    """`for_inference`, for wav2vec2 and its kin, whose convolutions are two fifths of their work."""
+    for layer in filter(parametrize.is_parametrized, list(model.modules())):
+        parametrize.remove_parametrizations(layer, "weight")  # or its norm is applied in every call
+    for layer in _on_cpu(for_inference(model), nn.Conv1d):
+        # The first layer stays, for the group norm after it is ten times as slow with the channels last.
+        if layer.in_channels > 1 and layer.padding_mode == "zeros" and not isinstance(layer.padding, str):
+            layer.__class__, layer.weight.data = _Conv1d, layer.weight.mT.contiguous().mT
+    return model
+
+
+def _on_cpu(model: nn.Module, kind: type[nn.Module]) -> list[Any]:
+    layers: list[Any] = [layer for layer in model.modules() if type(layer) is kind]
+    return [layer for layer in layers if layer.weight.is_cpu and _CAPABILITY in ("AVX2", "AVX512")]

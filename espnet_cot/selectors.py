@@ -11,7 +11,7 @@ def load_selector(name: str, device: str) -> Recogniser:
     if not is_joint(folder := fetch_model(name)):
         from espnet_cot.recognisers.ctc import CtcRecogniser
 
-        return CtcRecogniser(name, device)
+        return CtcRecogniser(str(folder), device)
     from espnet_cot.joint.runner import Runner
 
     runner = Runner(folder, JointInferenceSettings.read(folder).decode, device)

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import functools
 import multiprocessing
+import operator
 import os
 import pkgutil
 import resource
@@ -26,32 +27,44 @@ from espnet_cot.files.records import write_json
 from espnet_cot.memory import keep_freed_memory
 
 SECONDS = "seconds an exchange"  # the one unit in which less is better
+TOKENS, REPLIES = "target tokens a second", "replies a second"
 
 
 @dataclass(frozen=True)
 class Row:
     unit: str
-    work: Callable[[], object]
+    work: Callable[[], Any]
     ours: str  # a module of this package, and a function of the work
     peers: tuple[str, ...]  # the fastest counts
     settings: dict[str, Any] = field(default_factory=dict)  # ours, where they are not the defaults
+    peer_settings: dict[str, Any] = field(default_factory=dict)
+    alone: Callable[[Any], Any] | None = None  # what we also do as the peer does, an example at a time
 
 
 def rows_for(speech: Path | None) -> dict[str, Row]:
     replies, one = functools.cache(workload.short_replies), functools.partial(exchanges, 1, (5, 5))
     judges = ("stock:score", *(["stock:score_with_openai_whisper"] if find_spec("whisper") else []))
-    lessons = functools.partial(exchanges, StepClock.STEPS * workload.TRAIN_BATCH)
+    lessons, compiled = functools.partial(exchanges, StepClock.STEPS * workload.TRAIN_BATCH), {"compile": True}
     rows = {
-        "decode_throughput": Row(SECONDS, lambda: exchanges(64), "ours:decode", ("espnet:decode",)),
-        "decode_latency": Row(SECONDS, one, "ours:decode", ("espnet:decode",)),
-        "best_of_10": Row(SECONDS, lambda: exchanges(2), "ours:best_of_10", ("espnet:best_of_10",)),
-        "train": Row("target tokens a second", lessons, "ours:train", ("espnet:train", "stock:train")),
-        "tokenize": Row("times real time", lambda: speech, "ours:tokenize", ("stock:tokenize",)),
-        "score": Row("replies a second", replies, "ours:score", judges),
+        "decode_throughput": Row(
+            SECONDS, lambda: exchanges(64), "decoding:decode", ("espnet:decode",), alone=_first(8)
+        ),
+        "decode_latency": Row(SECONDS, one, "decoding:decode", ("espnet:decode",)),
+        "best_of_10": Row(
+            SECONDS, lambda: exchanges(2), "decoding:best_of_10", ("espnet:best_of_10",), alone=_first(2)
+        ),
+        "train": Row(TOKENS, lessons, "training:train", ("espnet:train", "training:trainer")),
+        "train_compiled": Row(TOKENS, lessons, "training:train", ("training:trainer",), compiled, compiled),
+        "tokenize": Row("times real time", lambda: speech, "listening:tokenize", ("stock:tokenize",), alone=Path),
+        "score": Row(REPLIES, replies, "listening:score", judges, alone=_first(24)),
     }
     if uses_bfloat16(DEVICE, "auto"):
-        rows["score_bfloat16"] = Row("replies a second", replies, "ours:score", judges, {"precision": "bfloat16"})
+        rows["score_bfloat16"] = Row(REPLIES, replies, "listening:score", judges, {"precision": "bfloat16"})
     return rows
+
+
+def _first(count: int) -> Callable[[Any], Any]:
+    return operator.itemgetter(slice(count))
 
 
 def _measure(side: str, work: object, settings: dict[str, Any]) -> Measured:
@@ -107,9 +120,14 @@ def main() -> None:
             continue
         row = rows[name]
         ours = measure(row.ours, work := row.work(), row.settings)
+        if row.alone:
+            alone = measure(row.ours, row.alone(work), row.settings | {"batch_size": 1})
+            ours.facts.update(alone=alone.value, alone_peak_gb=alone.facts["peak_gb"])
+        peers = {}
         for side in row.peers:
-            done[side, row.work] = done.get((side, row.work)) or measure(side, work, {})
-        results.append(result := compared(name, row, ours, {side: done[side, row.work] for side in row.peers}))
+            key = side, row.work, *row.peer_settings.items()
+            peers[side] = done[key] = done.get(key) or measure(side, work, row.peer_settings)
+        results.append(result := compared(name, row, ours, peers))
         print(f"{name}: {result['ours']:.3g} against {result['peer']:.3g} {row.unit}, ratio {result['ratio']:.2f}")
         if options.json:
             write_json(options.json, results)

@@ -7,11 +7,9 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.peers import workload
-from benchmarks.peers.workload import DEVICE, Exchange, Measured, Replies, StepClock
-from espnet_cot.compute import uses_bfloat16
+from benchmarks.peers.workload import DEVICE, Measured, Replies
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.units.store import Units
 
@@ -64,45 +62,3 @@ def score_with_openai_whisper(replies: Replies) -> Measured:
         model = whisper.load_model(save_openai_whisper(Path(folder) / "judge.pt", workload.JUDGE), DEVICE)
     options = {"language": "en", "temperature": 0.0, "fp16": False, "without_timestamps": True}
     return workload.scoring(lambda clips: [model.transcribe(c, **options)["text"].strip() for c in clips], replies)
-
-
-def train(exchanges: list[Exchange]) -> Measured:
-    """The Trainer on padded batches of the stock backbone. It has our embeddings, and our loss on the targets alone."""
-    from benchmarks.peers.ours import TimedTask, make_bundle
-
-    bundle = make_bundle()
-    task, model = TimedTask(bundle, exchanges), bundle.model
-    model.backbone.set_attn_implementation("sdpa")
-
-    def padded_forward(rows: Tensor, packed: Any, _dropout: float) -> Tensor:
-        padded = pad_sequence(rows[0].split(packed.lengths), batch_first=True)  # at the end, so it needs no mask
-        states = model.backbone.base_model(inputs_embeds=model.embed(padded), use_cache=False).last_hidden_state
-        return torch.cat([own[:length] for own, length in zip(states, packed.lengths, strict=True)])[None]
-
-    class Objective(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = model
-
-        def forward(self, chosen: list[int]) -> dict[str, Tensor]:
-            task.clock.tick(own := [grouped[index] for index in chosen])
-            batch = task.batch_of(own)
-            return {"loss": sum(tally.loss for tally in task.losses(model, batch).values()) / batch.weight}
-
-    model.forward = padded_forward
-    grouped = [exchange for batch in workload.grouped_by_length(exchanges) for exchange in batch]
-    with tempfile.TemporaryDirectory() as folder:
-        arguments = transformers.TrainingArguments(
-            folder,
-            max_steps=StepClock.STEPS,
-            per_device_train_batch_size=workload.TRAIN_BATCH,
-            train_sampling_strategy="sequential",
-            optim="adamw_torch_fused",
-            bf16=uses_bfloat16(DEVICE, "auto"),
-            use_cpu=DEVICE == "cpu",
-            remove_unused_columns=False,
-            save_strategy="no",
-            disable_tqdm=True,
-        )
-        transformers.Trainer(Objective(), arguments, lambda chosen: {"chosen": chosen}, range(len(grouped))).train()
-    return Measured(task.clock.rate())

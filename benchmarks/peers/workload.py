@@ -10,12 +10,14 @@ import torch
 
 from espnet_cot.data.audio import Samples, decode_file, resample
 from espnet_cot.scoring.metrics import TextMetrics
+from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.store import Units
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BACKBONE = f"HuggingFaceTB/SmolLM2-{'1.7B' if DEVICE == 'cuda' else '135M'}-Instruct"
 MIMI, SELECTING_WHISPER, JUDGE = "kyutai/mimi", "openai/whisper-small", "openai/whisper-base"
 STREAMS, CODES, FRAME_RATE, MIMI_RATE, WHISPER_RATE = 8, 2048, 12.5, 24_000, 16_000
+UNITS = UnitSettings(streams=STREAMS)
 PIECES_A_SECOND = 3
 TRAIN_BATCH = 48 if DEVICE == "cuda" else 12  # exchanges, on average
 WORDS = ("the", "train", "is", "late", "and", "we", "can", "call", "you", "on", "time", "today")  # a piece each

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from espnet_cot.cli import inference, recipes
 from espnet_cot.errors import UserError, one_line
-from espnet_cot.memory import keep_freed_memory
+from espnet_cot.memory import collect_garbage_rarely, keep_freed_memory
 from espnet_cot.progress import show_logs
 
 
@@ -29,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     show_logs()
     keep_freed_memory()
+    collect_garbage_rarely()
     try:
         return options.run(options) or 0
     except (UserError, OSError) as error:

@@ -6,7 +6,7 @@ transformers' Conformer blocks normalise over the batch, which here mixes six ta
 import torch
 from torch import Tensor, nn
 
-from espnet_cot.compute import attend
+from espnet_cot.attention import attend
 from espnet_cot.joint.settings import NetworkSettings
 
 
@@ -48,9 +48,8 @@ class Attention(nn.Module):
         self.project, self.out = nn.Linear(width, 3 * width, bias=False), nn.Linear(width, width, bias=False)
 
     def forward(self, states: Tensor, bias: Tensor) -> Tensor:
-        parts = self.project(self.norm(states)).unflatten(2, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = attend(*parts, attn_mask=bias)
-        return self.out(mixed.transpose(1, 2).flatten(2))
+        query, key, value = self.project(self.norm(states)).unflatten(2, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
+        return self.out(attend(query, key, value, bias).transpose(1, 2).flatten(2))
 
 
 class Convolution(nn.Module):

@@ -6,7 +6,7 @@ from transformers import AutoModelForCTC, AutoProcessor
 
 from espnet_cot.compute import map_clips
 from espnet_cot.data.audio import Samples, is_silent
-from espnet_cot.onednn import for_inference
+from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained
 
 
@@ -14,8 +14,7 @@ class CtcRecogniser:
     SHORTEST_SECONDS = 0.1  # shorter clips hold no word, and less than the convolutions need
 
     def __init__(self, name: str, device: str) -> None:
-        model, self._device = load_pretrained(AutoModelForCTC, name).to(device), device
-        self._model = for_inference(model, repack=model.config.model_type in ("wav2vec2", "hubert"))
+        self._model, self._device = for_waveforms(load_pretrained(AutoModelForCTC, name).to(device)), device
         self._processor = load_pretrained(AutoProcessor, name)
         self.sample_rate: int = self._processor.feature_extractor.sampling_rate
 

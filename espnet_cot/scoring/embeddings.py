@@ -10,6 +10,7 @@ from transformers import AutoFeatureExtractor, AutoModelForAudioClassification, 
 from espnet_cot.compute import map_clips
 from espnet_cot.data.audio import Samples, is_silent, resample
 from espnet_cot.errors import UserError
+from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained, load_whole
 from espnet_cot.scoring.measures import RATE
 
@@ -19,7 +20,7 @@ class Embedder:
 
     def __init__(self, name: str, model: Any, output: str, device: str) -> None:
         self._features = load_pretrained(AutoFeatureExtractor, name)
-        self._model, self._output, self._device = model.to(device), output, device
+        self._model, self._output, self._device = for_waveforms(model.to(device)), output, device
 
     def __call__(self, clips: Sequence[Samples]) -> list[list[float] | None]:
         return map_clips(self._embed, clips, self._device)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+from espnet_cot.compute import clips_at_once
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.scoring.metrics import TextMetrics
 
@@ -45,20 +46,24 @@ class Selector:
 
         Ties go to the earlier sample. So once one has no error the rest cannot win, and are never synthesized.
         """
-        selections = [Selection() for _ in samples]
-        undecided = list(range(len(samples)))
-        while undecided:
-            audio = self._synthesizer.decode([samples[index][len(selections[index].audio)] for index in undecided])
-            for index, clip in zip(undecided, audio, strict=True):
-                selections[index].audio.append(clip)
-            undecided = [index for index in undecided if len(samples[index]) > 1]
-            for index, heard in zip(
-                undecided, self._hear([selections[index].audio[-1] for index in undecided]), strict=True
-            ):
-                selections[index].heard.append(heard)
-            undecided = [
-                index for index in undecided if not self._decide(selections[index], texts[index], len(samples[index]))
-            ]
+        selections, decided = [Selection() for _ in samples], set[int]()
+        while undecided := [index for index in range(len(samples)) if index not in decided]:
+            # When few are left, each gives several samples to keep the cores busy, but at most doubles its work.
+            most, turn = -(-clips_at_once() // len(undecided)), []
+            for index in undecided:
+                done = len(selections[index].audio)
+                count = most if texts[index] is None else min(most, max(done, 1))
+                turn += [(index, sample) for sample in samples[index][done : done + count]]
+            audio = self._synthesizer.decode([sample for _, sample in turn])
+            rivals = [clip for (index, _), clip in zip(turn, audio, strict=True) if len(samples[index]) > 1]
+            heard = iter(self._hear(rivals))
+            for (index, _), clip in zip(turn, audio, strict=True):
+                own = [next(heard)] if len(samples[index]) > 1 else []
+                if index not in decided:
+                    selections[index].audio.append(clip)
+                    selections[index].heard += own
+                    if not own or self._decide(selections[index], texts[index], len(samples[index])):
+                        decided.add(index)
         return selections
 
     def _hear(self, clips: list[Samples]) -> list[str]:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from espnet_cot.speechlm.attention import Cache
+from espnet_cot.speechlm.cache import Cache, Forks
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.vocabulary import PAD, Rows
 
@@ -31,9 +31,10 @@ class Context:
         self.cache.seek(starts[:, None] + torch.arange(rows.shape[1], device=rows.device), reach)
         return self._model(rows, self.cache)
 
-    def select(self, sequences: list[int]) -> None:
-        self.cache.select(sequences)
-        self.rows = [self.rows[sequence] for sequence in sequences]
+    def fork(self, samples: int) -> None:
+        """Each sequence becomes several, which can only grow."""
+        self.cache = Forks(self.cache, list(map(len, self.rows)), samples)
+        self.rows = [rows for rows in self.rows for _ in range(samples)]
 
 
 def _shared_rows(first: Rows, second: Rows) -> int:

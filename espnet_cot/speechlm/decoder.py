@@ -154,7 +154,7 @@ class Decoder:
         shape = self._vocabulary.speech_length(max(limits), ended=True), self._model.sampled_streams
         draws = self._draws([(name, sample) for name in names for sample in range(samples)], shape)
         if samples > 1:
-            context.select(owners)
+            context.fork(samples)
         growth = Growth(context, self._pick_codes, draws, limits, self._vocabulary.delays)
         look_every = look_every or self._look_every
         return growth, growth.run(states[owners], look_every=look_every, may_drop=True, graphs=self._graphs)

@@ -50,7 +50,7 @@ class Bundle:
 
     def for_decoding(self) -> "Bundle":
         """In place. It can then no longer be trained or saved."""
-        for_inference(self.model.backbone)
+        for_inference(self.model.backbone, stepwise=True)
         return self
 
     def decoder(self, settings: DecodeSettings) -> Decoder:

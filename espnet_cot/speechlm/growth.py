@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from espnet_cot.compute import as_cuda_graph
-from espnet_cot.speechlm.attention import Cache
+from espnet_cot.speechlm.cache import Cache
 from espnet_cot.speechlm.context import Context
 from espnet_cot.speechlm.vocabulary import END, PAD
 

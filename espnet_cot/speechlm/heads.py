@@ -2,8 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, linear
+from torch.nn.functional import gelu
 
+from espnet_cot.onednn import linear
 from espnet_cot.speechlm.code_vectors import CodeVectors
 from espnet_cot.speechlm.settings import HeadSettings
 

@@ -4,8 +4,9 @@ import itertools
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, linear
+from torch.nn.functional import embedding_bag
 
+from espnet_cot.onednn import linear
 from espnet_cot.speechlm.backbone import Backbone
 from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.model import SpeechLM

@@ -56,6 +56,9 @@ class Loop:
         self, model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks
     ) -> None:
         self._task, self._settings, self._device, self._ranks = task, settings, device, ranks
+        if settings.compile:
+            for block in task.blocks:  # they are alike, so one's code serves all
+                block.compile(dynamic=True)
         self._objective = spread(model, task.losses, task.blocks, ranks, device, sharded=settings.parallel == "fsdp")
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizers = make_optimizers(model, settings)

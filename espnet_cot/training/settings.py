@@ -28,7 +28,8 @@ class LoopSettings(Section):
     precision: Literal["auto", "bfloat16", "float32"] = optional("auto")  # of the arithmetic; weights stay float32
     parallel: Literal["ddp", "fsdp"] = "ddp"  # on several ranks
     checkpoint_activations: bool = False
+    compile: bool = optional(False)  # the repeated blocks, by torch.compile
 
     def for_weights(self) -> dict[str, Any]:
         """What the weights depend on: a run resumes whatever the rest is."""
-        return self.model_dump(exclude={"save_every", "log_every", "parallel", "checkpoint_activations"})
+        return self.model_dump(exclude={"save_every", "log_every", "parallel", "checkpoint_activations", "compile"})

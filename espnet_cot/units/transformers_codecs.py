@@ -62,7 +62,7 @@ class Mimi(Codec):
         """Each half only when it is first used, for this copies its weights."""
         with self._lock:
             if name not in self._hastened:
-                half, seanet = for_inference(getattr(self._model, name)), f"{name}_seanet"
+                half, seanet = for_inference(getattr(self._model, name), stepwise=True), f"{name}_seanet"
                 if self._is_causal:
                     setattr(half, seanet, TimeMajorSeanet(getattr(half, seanet), rows_a_frame))
                 self._hastened.add(name)

@@ -2,7 +2,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from espnet_cot.compute import on_all_cores
 from espnet_cot.corpora.mini_voices import RATE, Voices
 from espnet_cot.data.audio import resample
 from espnet_cot.piper import SeededVoice
@@ -61,3 +64,15 @@ def test_the_cascade_s_voice_depends_on_its_seed_and_not_on_what_it_said_before(
 def test_with_no_text_selection_favours_neither_short_nor_empty_samples(heard, chosen):
     as_it_is = SimpleNamespace(sample_rate=1, decode=list, hear=list)
     assert Selector(as_it_is, lambda: as_it_is).select([heard], [None])[0].chosen == chosen
+
+
+@given(st.lists(st.tuples(st.lists(st.sampled_from(["a b", "a", "c"]), min_size=1, max_size=9), st.booleans())))
+def test_hearing_several_samples_in_a_round_changes_nothing_and_at_most_doubles_the_work(exchanges):
+    made, samples, texts = [], [own for own, _ in exchanges], ["a b" if known else None for _, known in exchanges]
+    as_it_is = SimpleNamespace(sample_rate=1, decode=lambda clips: made.extend(clips) or clips, hear=list)
+    selector = Selector(as_it_is, lambda: as_it_is)
+    with on_all_cores():
+        one_by_one = selector.select(samples, texts)
+    needed = len(made)
+    assert selector.select(samples, texts) == one_by_one
+    assert len(made) - needed <= 2 * needed

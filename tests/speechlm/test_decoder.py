@@ -148,6 +148,17 @@ def test_a_llama_like_backbone_computes_what_transformers_does(kind, options, tm
         for states in (packed, cached):
             torch.testing.assert_close(model.text_logits(states)[:, :-1], expected, rtol=1e-4, atol=1e-4)
 
+        # Two samples of each of two prompts, of which three go on.
+        forked, starts = decoder.Context(model, 2), torch.tensor([9, 9, 3, 3])
+        forked.advance_to([rows[:9], rows[:3]])
+        forked.fork(2)
+        for step in range(8):
+            if step == 5:
+                forked.cache.select([1, 2, 3])
+                starts = starts[1:]
+            states = forked.feed(torch.from_numpy(rows)[starts + step][:, None], starts + step, 10 + step)
+            torch.testing.assert_close(states[:, 0], packed[starts + step], rtol=1e-4, atol=1e-4)
+
 
 def test_a_backbone_of_another_family_is_refused(tmp_path):
     transformers.GPT2Config().save_pretrained(tmp_path)
