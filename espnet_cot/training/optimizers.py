@@ -1,5 +1,6 @@
 """The optimizers and the learning rate schedule."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -22,6 +23,7 @@ class Muon(torch.optim.Optimizer):
     """
 
     MOMENTUM = 0.95
+    MOST_STACKED = 2**22  # values; small matrices of one shape are orthogonalised together
 
     def __init__(self, groups: list[dict[str, Any]]) -> None:
         super().__init__(groups, {})
@@ -29,24 +31,36 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in (weight for weight in group["params"] if weight.grad is not None):
-                if not self.state[weight]:
-                    self.state[weight]["momentum"] = torch.zeros_like(weight)
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
-                update = laid_out_as(weight, _orthogonalised(whole(weight.grad.lerp(momentum, self.MOMENTUM))))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update, alpha=-group["lr"] * 0.2 * max(weight.shape) ** 0.5)
+            for weights in self._stacks(weight for weight in group["params"] if weight.grad is not None):
+                updates = _orthogonalised(torch.stack([self._look_ahead(weight) for weight in weights]))
+                for weight, update in zip(weights, updates, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                    weight.add_(laid_out_as(weight, update), alpha=-group["lr"] * 0.2 * max(weight.shape) ** 0.5)
+
+    def _stacks(self, weights: Iterable[Tensor]) -> Iterator[list[Tensor]]:
+        by_shape: dict[torch.Size, list[Tensor]] = {}
+        for weight in weights:
+            by_shape.setdefault(weight.shape, []).append(weight)
+        for shape, alike in by_shape.items():
+            size = max(1, self.MOST_STACKED // shape.numel())
+            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+    def _look_ahead(self, weight: Any) -> Tensor:
+        if not self.state[weight]:
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
+        return whole(weight.grad.lerp(momentum, self.MOMENTUM))
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-7)
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value near 1: [n, rows, columns]"""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.7750, alpha=2.0315), matrices, beta=3.4445)
+    return matrices
 
 
 def make_optimizers(model: nn.Module, settings: LoopSettings) -> list[torch.optim.Optimizer]:

@@ -1,4 +1,5 @@
 import resource
+import shutil
 
 import pytest
 import torch
@@ -59,6 +60,16 @@ def test_accumulating_equals_one_large_batch(tmp_path):
     large, _, _ = run(tmp_path / "large", examples=2, batch_rows=1000, max_steps=3, keep="last")
     assert batches == 6
     torch.testing.assert_close(small, large, rtol=0, atol=1e-4)
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="no C++ compiler")
+def test_compiled_blocks_train_as_plain_ones_do(tmp_path):
+    torch.compiler.reset()
+    plain, _, _ = run(tmp_path / "plain", keep="last")
+    with torch.compiler.config.patch(fail_on_recompile_limit_hit=True):  # as it would, for each layer or each length
+        compiled, _, _ = run(tmp_path / "compiled", keep="last", compile=True)
+    torch.testing.assert_close(compiled, plain, rtol=0, atol=1e-3)
+    assert any(not torch.equal(compiled[name], plain[name]) for name in plain)
 
 
 def test_the_weights_with_the_best_dev_loss_are_kept(tmp_path):
