@@ -1,19 +1,15 @@
-"""Times stages 1 to 3 on an invented corpus in Fisher's layout, at a tenth of its size and at its whole size.
-
-.venv/bin/python benchmarks/corpus_scale.py [--calls 11699]
-"""
+"""Times stages 1 to 3 on an invented corpus in Fisher's layout, at a tenth of its size and at its whole size."""
 
 import argparse
 import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
+
+from benchmarks.processes import ESPNET_COT, cost_of
 
 SEGMENTS_PER_CALL = 171  # 2 million in 11,699 calls
 CALL_SECONDS = 600
@@ -40,16 +36,6 @@ def write_corpus(root: Path, calls: int) -> None:
         (disc / f"fe_03_{call + 1:05d}.txt").write_text("".join(lines))
 
 
-def run_stage(recipe: Path, stage: int) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([recipe / "run.sh", f"--stage={stage}", f"--stop_stage={stage}"], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"stage {stage} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=11_699)
@@ -58,13 +44,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             corpus, recipe = Path(folder, "corpus"), Path(folder, "recipe")
             write_corpus(corpus, size)
-            subprocess.run([sys.executable, "-m", "espnet_cot", "init", "calls/cot1", recipe], check=True)
+            cost_of(*ESPNET_COT, "init", "calls/cot1", recipe)
             (recipe / "conf/corpus.yaml").write_text(f"corpus: {{kind: fisher, source: '{corpus}'}}")
-            figures = [run_stage(recipe, stage) for stage in (1, 2, 3)]
-        totals.append(sum(seconds for seconds, _ in figures))
-        stages = "; ".join(
-            f"stage {n}: {seconds:.0f} s, {memory:.2f} GB" for n, (seconds, memory) in enumerate(figures, 1)
-        )
+            costs = {n: cost_of(recipe / "run.sh", f"--stage={n}", f"--stop_stage={n}") for n in (1, 2, 3)}
+        totals.append(sum(cost.seconds for cost in costs.values()))
+        stages = "; ".join(f"stage {n}: {cost}" for n, cost in costs.items())
         print(f"{size} calls, {size * SEGMENTS_PER_CALL} segments: {stages}", flush=True)
     print(f"Ten times the data takes {totals[1] / totals[0]:.1f} times as long")
 

@@ -6,18 +6,15 @@ LoRA steps on turns of 10 s, and decodes ten samples.
 
 import argparse
 import contextlib
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 import transformers
 
+from benchmarks.processes import ESPNET_COT, cost_of
 from espnet_cot.data.manifests import EXCHANGES, Utterance, write_manifest, write_utterances
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
@@ -90,19 +87,6 @@ def save_body(folder: Path) -> None:
     transformers.AutoTokenizer.from_pretrained(TEXT_MODEL).save_pretrained(folder)
 
 
-def measure(stage: str) -> str:
-    """Own memory leaves out mapped files, which the kernel takes back as it needs."""
-    began, own, everything = time.monotonic(), 0, 0
-    process = psutil.Popen([sys.executable, "-m", "espnet_cot", "stage", stage])
-    while process.poll() is None:
-        memory = process.memory_info()
-        own, everything = max(own, memory.rss - memory.shared), max(everything, memory.rss)
-        time.sleep(0.05)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, stage)
-    return f"{stage} {time.monotonic() - began:.0f} s, {own / 1e9:.2f} GB ({everything / 1e9:.2f} with mapped files)"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=int, nargs="+", default=[200, 2000])
@@ -116,7 +100,8 @@ def main() -> None:
             else:
                 invent(Path(name), SMALL, {"train": hours * 450, "dev": 20}, 8)
             stages = ("index", "train", "decode") if options.paper_size else ("index", "train")
-            print(f"{hours} hours:" if hours else "1.7B parameters:", "; ".join(map(measure, stages)), flush=True)
+            costs = (f"{stage} {cost_of(*ESPNET_COT, 'stage', stage)}" for stage in stages)
+            print(f"{hours} hours:" if hours else "1.7B parameters:", "; ".join(costs), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.inference_settings import InferenceSettings
 from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_lengths
+from espnet_cot.speechlm.examples import Examples, Indexed, rendered_sizes
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.settings import DecodeSettings, HeadSettings, ModelSettings, Sampling, ScratchSettings
 from espnet_cot.speechlm.task import ChainTask
@@ -64,7 +64,7 @@ def make_fields(count, names=COT.fields):
 def make_task(bundle, settings, train, dev, chains=(COT,)):
     def indexed(examples):
         return [
-            Indexed(each, examples, examples.of(each), rendered_lengths(each, examples, bundle.renderer))
+            Indexed(each, examples, examples.of(each), rendered_sizes(each, examples, bundle.renderer).rows)
             for each in chains
         ]
 

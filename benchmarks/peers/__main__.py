@@ -11,7 +11,7 @@ import resource
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,9 @@ def rows_for(speech: Path | None) -> dict[str, Row]:
         "score": Row(REPLIES, replies, "listening:score", judges, alone=_first(24)),
     }
     if uses_bfloat16(DEVICE, "auto"):
-        rows["score_bfloat16"] = Row(REPLIES, replies, "listening:score", judges, {"precision": "bfloat16"})
+        halved = {"precision": "bfloat16"}
+        rows["decode_bfloat16"] = replace(rows["decode_latency"], settings=halved, peer_settings=halved)
+        rows["score_bfloat16"] = Row(REPLIES, replies, "listening:score", judges, halved)
     return rows
 
 

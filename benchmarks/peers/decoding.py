@@ -18,7 +18,7 @@ class ToldLengths(Decoder):
         bundle = make_bundle()
         bundle.model.to(DEVICE).end_head.register_forward_hook(lambda _, __, logits: logits - 1e4)
         settings = DecodeSettings(cleanup=CleanupSettings(enabled=False), cuda_graphs=True, **changes)
-        super().__init__(bundle.for_decoding().model, bundle.renderer, workload.FRAME_RATE, settings)
+        super().__init__(bundle.for_decoding(settings.precision).model, bundle.renderer, workload.FRAME_RATE, settings)
         self.answer(workload.WARM_UP)
 
     def limits(self, names: list[str], target: str) -> list[int]:

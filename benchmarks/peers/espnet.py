@@ -55,9 +55,9 @@ def _job_module() -> Any:
 
 
 class SpeechLM:
-    def __init__(self, *, training: bool) -> None:
+    def __init__(self, *, training: bool, precision: str = "float32") -> None:
         audio = "discrete_audio"
-        backbone = {"attn_implementation": "sdpa", "dtype": torch.float32}
+        backbone = {"attn_implementation": "sdpa", "dtype": getattr(torch, precision)}
         conf = {
             "job_type": "speechlm",
             "model": {"model_choice": "parallel", "model_hf_tag": BACKBONE, "model_conf": backbone},
@@ -98,8 +98,8 @@ class SpeechLM:
         return [content[0][0] for _, modality, content in messages if modality == "audio"]
 
 
-def decode(exchanges: list[Exchange]) -> Measured:
-    peer = SpeechLM(training=False)
+def decode(exchanges: list[Exchange], precision: str = "float32") -> Measured:
+    peer = SpeechLM(training=False, precision=precision)
     peer.answer(*workload.WARM_UP)
     return Measured(seconds_for(lambda: list(map(peer.answer, exchanges))) / len(exchanges))
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class DialogueModel:
     def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
         self.settings, self._device = InferenceSettings.read(folder, settings), pick_device(ngpu)
-        self._name, self.bundle = name, Bundle.load(folder, self._device).for_decoding()
+        self._name, self.bundle = name, Bundle.load(folder, self._device).for_decoding(self.settings.decode.precision)
         self.tokenizer = load_identified(self.bundle.description.speech_tokenizer, self._device, folder)
         self.chain, self._decoder = self.bundle.description.chain, self.bundle.decoder(self.settings.decode)
 
@@ -64,7 +64,9 @@ class DialogueModel:
 
     def decode_settings(self, changes: Iterable[str]) -> DecodeSettings:
         layers = [Layer(str(self._name), self.settings.model_dump()), *map(override_layer, changes)]
-        return build(InferenceSettings, layers).decode
+        if (settings := build(InferenceSettings, layers).decode).precision != self.settings.decode.precision:
+            raise UserError("decode.precision is fixed once a model is loaded; give it to espnet_cot.load")
+        return settings
 
     def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
         """Silence gives an empty transcript."""

@@ -1,8 +1,10 @@
 """The base of every group of settings."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+Precision = Literal["float32", "bfloat16", "auto"]  # `auto` is bfloat16 where the device computes in it natively
 
 
 class Section(BaseModel):

@@ -81,18 +81,24 @@ def trim_silence(samples: Samples, rate: int) -> Samples:
     return samples[max(loud[0] - 4, 0) * window : (loud[-1] + 11) * window]
 
 
+def quiet_cuts(levels: Samples, most: int) -> list[int]:
+    """Where to cut `levels` into runs of at most `most`."""
+    cuts = [0]
+    smoothed = np.convolve(levels, np.hanning(21))[10:-10]  # over longer than a stop's closure
+    while len(levels) - cuts[-1] > most:
+        cuts.append((first := cuts[-1] + most // 2) + int(smoothed[first : cuts[-1] + most].argmin()))
+    return cuts[1:]
+
+
 def speech_pieces(samples: Samples, rate: int, longest: Seconds) -> list[Samples]:
     """Cut at the quietest places into pieces of at most `longest`, and leave out those that are only background."""
     levels, window = loudness(samples, rate), rate // WINDOWS_PER_SECOND
-    most, cuts = max(int(longest * rate) // window, 2), [0]
     if not len(levels):
         return []
-    smoothed = np.convolve(levels, np.hanning(21))[10:-10]  # over 0.4 s, which is longer than a stop's closure
-    while len(samples) / window - cuts[-1] > most + 1:
-        cuts.append((first := cuts[-1] + most // 2) + int(smoothed[first : cuts[-1] + most].argmin()))
+    cuts = quiet_cuts(levels, max(int(longest * rate) // window, 2))
     # 30 dB below its loudest half second, however little of it is speech.
     threshold = max(SILENCE, np.sort(levels)[-WINDOWS_PER_SECOND // 2 :].mean() / 30)
-    spans = zip(np.split(samples, [cut * window for cut in cuts[1:]]), np.split(levels, cuts[1:]), strict=True)
+    spans = zip(np.split(samples, [cut * window for cut in cuts]), np.split(levels, cuts), strict=True)
     return [piece for piece, own in spans if own.max(initial=0) >= threshold]
 
 

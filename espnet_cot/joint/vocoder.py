@@ -1,18 +1,23 @@
 """From log-mel to audio: a pretrained HiFi-GAN, or Griffin-Lim."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 
 from espnet_cot.compute import map_clips
-from espnet_cot.data.audio import Samples
+from espnet_cot.data.audio import Samples, quiet_cuts
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_json
 from espnet_cot.joint.alignment import Floats
 from espnet_cot.joint.mel import LogMel
 from espnet_cot.joint.settings import MelSettings, VocoderSettings
 from espnet_cot.pretrained import fetch_model, load_whole
+
+LONGEST_BLOCK = 20  # seconds
+MARGIN = 32  # frames on either side of a block, which is more than HiFi-GAN sees
 
 
 class Vocoder:
@@ -26,7 +31,24 @@ class Vocoder:
             self._network = load_whole(SpeechT5HifiGan, settings.model).to(device)
 
     def decode(self, mels: Sequence[Floats]) -> list[Samples]:
-        return map_clips(self._decode, mels, self._device)
+        """A long one goes in blocks, cut in its pauses: whole, it would outgrow the cache and then the memory."""
+        hop, bounds = self._log_mel.settings.hop, [self._bounds(mel) for mel in mels]
+        blocks = [
+            mel[max(start - MARGIN, 0) : stop + MARGIN]
+            for mel, own in zip(mels, bounds, strict=True)
+            for start, stop in own
+        ]
+        waves = iter(map_clips(self._decode, blocks, self._device))
+
+        def kept(start: int, stop: int, is_last: bool) -> Samples:
+            return next(waves)[min(start, MARGIN) * hop :][: None if is_last else (stop - start) * hop]
+
+        return [np.concatenate([kept(*block, block == own[-1]) for block in own]) for own in bounds]
+
+    def _bounds(self, mel: Floats) -> list[tuple[int, int]]:
+        most = LONGEST_BLOCK * self.sample_rate // self._log_mel.settings.hop
+        cuts = quiet_cuts((10**mel).sum(axis=1), most) if len(mel) > most else []
+        return list(itertools.pairwise([0, *cuts, len(mel)]))
 
     def _decode(self, mel: Floats) -> Samples:
         if self._settings.model and len(mel):

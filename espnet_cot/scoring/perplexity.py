@@ -7,6 +7,7 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from espnet_cot.onednn import for_inference
 from espnet_cot.pretrained import load_pretrained, load_whole
 from espnet_cot.scoring.kinds import Ratio
 
@@ -15,7 +16,7 @@ IGNORED = -100
 
 class TextLikelihood:
     def __init__(self, name: str, device: str) -> None:
-        self._model = load_whole(AutoModelForCausalLM, name, dtype=torch.float32).to(device)
+        self._model = for_inference(load_whole(AutoModelForCausalLM, name, dtype=torch.float32).to(device))
         self._tokenizer, self._device = load_pretrained(AutoTokenizer, name), device
 
     def __call__(self, texts: Sequence[str]) -> list[Ratio]:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Precision, Section, optional
 
 
 class SelectSettings(Section):
@@ -20,7 +20,7 @@ class JudgeSettings(Section):
 
     judge: str = "openai/whisper-large-v3"
     judge_library: Literal["transformers", "openai-whisper"] = "transformers"
-    judge_precision: Literal["float32", "bfloat16", "auto"] = optional("float32")  # of transformers' Whisper
+    judge_precision: Precision = optional("float32")  # of transformers' Whisper
     utmos: str | None = None  # a torch.hub repository, whose code is run: so never by default
     speaker: str | None = "microsoft/wavlm-base-plus-sv"
     batch_size: PositiveInt = 8

@@ -63,7 +63,6 @@ class Packed:
         return torch.cat(outputs, dim=1).transpose(1, 2)
 
 
-@torch.compiler.disable  # or each batch's lengths would be compiled in
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, _: None, *, attention: Attention, **options: Any
 ) -> tuple[Tensor, None]:
@@ -72,4 +71,4 @@ def _attend(
     return output.transpose(1, 2), None
 
 
-AttentionInterface.register(IMPLEMENTATION, _attend)
+AttentionInterface.register(IMPLEMENTATION, torch.compiler.disable(_attend))  # or the lengths would be compiled in

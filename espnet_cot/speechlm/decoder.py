@@ -70,7 +70,7 @@ class Decoder:
         decoded: dict[str, Decoded] = {}
         for start in range(0, len(by_length), self._settings.batch_size):
             names = by_length[start : start + self._settings.batch_size]
-            with torch.no_grad():  # in float32: bfloat16 rounding would let the batch sway a draw
+            with torch.no_grad():
                 results = self._decode_batch(chain, names, [dict(examples[name]) for name in names])
             decoded.update(zip(names, results, strict=True))
         return {name: decoded[name] for name in examples}

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.speechlm.chain import Chain, modality_of
-from espnet_cot.speechlm.history import HISTORY, MARKERS, Said
+from espnet_cot.speechlm.history import HISTORY, MARKERS, History, Said
 from espnet_cot.speechlm.render import Fields, Renderer, Value
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
@@ -85,24 +85,31 @@ class Indexed:
     weight: float = 1.0
 
 
-def rendered_lengths(chain: Chain, examples: Examples, renderer: Renderer) -> Indexes:
-    """With the longest voice prompt. Each piece or frame adds one row, so only an empty example is rendered."""
+class Sizes(NamedTuple):
+    rows: Indexes  # with the longest voice prompt
+    history_cuts: Indexes  # pieces
+
+
+def rendered_sizes(chain: Chain, examples: Examples, renderer: Renderer) -> Sizes:
+    """Each piece or frame adds one row, so only an empty example is rendered."""
     frames = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
     empty = {name: {"text": "", "speech": frames[:0], "voice": frames}[modality_of(name)] for name in chain.fields}
     spans = [span for sequence in chain.sequences for span in renderer.render(sequence, cast(Fields, empty))]
     uses = Counter(span.field for span in spans if span.field and span.field != "voice")
-    encode, rng = functools.lru_cache(2)(renderer.text.encode), np.random.default_rng(0)  # a reply is the next turn
+    # A reply is the next turn, and then history.
+    encode, rng = functools.lru_cache(256)(renderer.text.encode), np.random.default_rng(0)
+    with_history = sum(sequence.history is not None for sequence in chain.sequences)
 
-    def content(exchange: Exchange) -> int:
+    def content(exchange: Exchange) -> tuple[int, int]:
         fields = examples.fields(exchange, list(uses), rng)
         rows = sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
-        if history := examples.history(exchange, chain):
-            rows += sum(
-                1 + len(pieces) for each in chain.sequences for _, pieces in renderer.fitted(each, history).turns
-            )
-        return rows
+        if chain.history is None:
+            return rows, 0
+        fitted = chain.history.fit(cast(History, examples.history(exchange, chain)[HISTORY]), encode)
+        return rows + with_history * sum(1 + len(pieces) for _, pieces in fitted.turns), fitted.cut_pieces
 
-    return np.fromiter(map(content, examples.of(chain)), np.int64) + sum(len(span.rows) for span in spans)
+    rows, cuts = np.fromiter(map(content, examples.of(chain)), np.dtype((np.int64, 2))).T
+    return Sizes(rows + sum(len(span.rows) for span in spans), cuts)
 
 
 def prompt_rng(exchange: Exchange) -> np.random.Generator:

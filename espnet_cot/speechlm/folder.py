@@ -10,6 +10,7 @@ from safetensors import numpy as numpy_tensors
 from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
+from espnet_cot.compute import uses_bfloat16
 from espnet_cot.model_folder import VOICE, WEIGHTS, reading_weights
 from espnet_cot.onednn import for_inference
 from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
@@ -48,8 +49,11 @@ class Bundle:
     def renderer(self) -> Renderer:
         return Renderer(self.model.vocabulary, self.text)
 
-    def for_decoding(self) -> "Bundle":
+    def for_decoding(self, precision: str = "float32") -> "Bundle":
         """In place. It can then no longer be trained or saved."""
+        if uses_bfloat16(self.model.device.type, precision):
+            for weight in self.model.backbone.parameters():  # and not its buffers, the rotary frequencies
+                weight.data = weight.data.bfloat16()
         for_inference(self.model.backbone, stepwise=True)
         return self
 

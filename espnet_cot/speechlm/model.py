@@ -46,12 +46,12 @@ class SpeechLM(nn.Module, ABC):
     def forward(self, rows: Tensor, attention: Attention, input_dropout: float = 0.0) -> Tensor:
         """[batch, rows, streams] -> states [batch, rows, width]"""
         output = self.backbone.base_model(
-            inputs_embeds=dropout(self.embed(rows), input_dropout, self.training),
+            inputs_embeds=dropout(self.embed(rows), input_dropout, self.training).to(self.backbone.dtype),
             position_ids=attention.positions,
             use_cache=False,
             attention=attention,
         )
-        return output.last_hidden_state
+        return output.last_hidden_state.float()
 
     def embed(self, rows: Tensor) -> Tensor:
         first, text_start = rows[..., 0], self.vocabulary.first_text_id
@@ -76,7 +76,8 @@ class SpeechLM(nn.Module, ABC):
         """[n, width] -> [n, text pieces + 1]"""
         states, head = self._for_first_stream(states), self.backbone.get_output_embeddings()
         # A backbone may pad its vocabulary beyond the tokenizer's.
-        return torch.cat([head(states)[:, : self.vocabulary.text_size], self.end_head(states)[:, :1]], dim=1)
+        pieces = head(states.to(self.backbone.dtype))[:, : self.vocabulary.text_size]
+        return torch.cat([pieces, self.end_head(states)[:, :1]], dim=1)
 
     def speech_logits(self, states: Tensor, context: Tensor, earlier: Tensor) -> Tensor:
         """[n, codebook size] for the stream after the `earlier` codes [n, stream], and in stream 0 a column for END."""

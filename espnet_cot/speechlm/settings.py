@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Precision, Section, optional
 from espnet_cot.training.settings import LoopSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -109,6 +109,8 @@ class DecodeSettings(Section):
     cleanup: CleanupSettings = CleanupSettings()
     seed: NonNegativeInt = 0
     batch_size: PositiveInt = 16
+    # Of the backbone. In bfloat16, rounding lets the batch sway a draw.
+    precision: Precision = optional("float32")
     cuda_graphs: bool = optional(False)
 
     def for_outputs(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_lengths
+from espnet_cot.speechlm.examples import Examples, Indexed, rendered_sizes
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
@@ -99,7 +99,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
     exchanges = examples.of(chain)
     if not exchanges:
         raise UserError(f"{name} is a chain over exchanges, and {set_name} has only single turns")
-    lengths = rendered_lengths(chain, examples, renderer)
+    lengths, cuts = rendered_sizes(chain, examples, renderer)
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
     shown = exchanges[min(2, len(exchanges) - 1) if chain.history else 0]
@@ -115,8 +115,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         "example": " ".join(renderer.describe(renderer.render(sequence, first)) for sequence in chain.sequences),
     }
     if chain.history:
-        cuts = [renderer.fitted(chain, examples.history(exchange, chain)).cut_pieces for exchange in exchanges]
-        report["history_cut"] = {"examples": sum(map(bool, cuts)), "pieces": sum(cuts)}
+        report["history_cut"] = {"examples": int(np.count_nonzero(cuts)), "pieces": int(cuts.sum())}
         log.info("  history.max_pieces cuts %(pieces)d pieces from %(examples)d examples", report["history_cut"])
     with work.building() as folder:
         np.save(folder / LENGTHS, lengths)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Precision, Section, optional
 
 CHECKPOINT = "checkpoint.pt"  # in a run's folder
 
@@ -25,7 +25,7 @@ class LoopSettings(Section):
     keep: Literal["best", "last"] = "best"  # `best` has the lowest dev loss
     save_every: PositiveInt = 200
     log_every: PositiveInt = 20
-    precision: Literal["auto", "bfloat16", "float32"] = optional("auto")  # of the arithmetic; weights stay float32
+    precision: Precision = optional("auto")  # of the arithmetic; weights stay float32
     parallel: Literal["ddp", "fsdp"] = "ddp"  # on several ranks
     checkpoint_activations: bool = False
     compile: bool = optional(False)  # the repeated blocks, by torch.compile

@@ -8,6 +8,7 @@ from typing import Protocol
 import torch
 
 from espnet_cot.data.audio import Samples
+from espnet_cot.onednn import linear
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
 from espnet_cot.units.store import Units
 
@@ -30,8 +31,8 @@ def half_norms(vectors: torch.Tensor) -> torch.Tensor:
 def residual_codes(points: torch.Tensor, vectors: torch.Tensor, half_norms: torch.Tensor) -> torch.Tensor:
     """Each stream takes the code nearest to what the earlier ones left: [n, dim] -> [n, streams]"""
     codes = []
-    for codebook, offsets in zip(vectors, half_norms, strict=True):
-        codes.append(torch.addmm(offsets, points, codebook.T, beta=-1).argmax(dim=1))
+    for codebook, offsets in zip(vectors, -half_norms, strict=True):
+        codes.append(linear(points, codebook, offsets).argmax(dim=1))
         points = points - codebook[codes[-1]]
     return torch.stack(codes, dim=1)
 

@@ -90,6 +90,15 @@ def test_fisher_s_known_faults(tmp_path, prepare):
     assert "fe_03_11487.txt:2: not UTF-8" in prepared.log
 
 
+def test_a_faulty_row_of_fisher_s_speakers_is_reported_and_its_call_kept(tmp_path, prepare):
+    write_fisher(tmp_path)
+    [table] = tmp_path.rglob("*calldata.tbl")
+    table.write_text(table.read_text().replace(",2152,f.a", ""))
+    prepared = prepare("fisher", tmp_path)
+    assert [row[2] for row in prepared.rows] == ["fe_03_00001-A", "fe_03_00001-B"]
+    assert "calldata.tbl:2: unknown speakers (it ends before its bpin)" in prepared.log
+
+
 @CASES
 @pytest.mark.parametrize(
     ("audio", "text", "channels"), [("hub5e_00/", "2000_hub5_eng_eval_tr/", "AB"), ("", "", "ab"), ("", "", "12")]

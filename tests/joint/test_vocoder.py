@@ -48,3 +48,14 @@ def test_a_vocoder_s_own_feature_extractor_has_the_last_word(hifigan):
     SpeechT5FeatureExtractor(fmin=0).save_pretrained(hifigan.model)
     with pytest.raises(UserError, match=r"mel.lowest=0 \(not 80\)"):
         Vocoder(hifigan, MelSettings(), "cpu")
+
+
+def test_in_blocks_hifigan_gives_the_same_audio_and_griffin_lim_as_good(hifigan, monkeypatch):
+    mel = (log_mel := LogMel(MelSettings()))(np.concatenate([CLIP, CLIP[:3000] / 100] * 4))
+    vocoders = [Vocoder(settings, MelSettings(), "cpu") for settings in (hifigan, VocoderSettings())]
+    whole = [vocoder.decode([mel])[0] for vocoder in vocoders]
+    monkeypatch.setattr("espnet_cot.joint.vocoder.LONGEST_BLOCK", 2)
+    in_blocks = [vocoder.decode([mel[:9], mel])[1] for vocoder in vocoders]
+    assert in_blocks[0] == pytest.approx(whole[0], abs=1e-4)
+    assert not np.array_equal(in_blocks[1], whole[1])
+    assert np.abs(log_mel(in_blocks[1]) - mel).mean() < 1.2 * np.abs(log_mel(whole[1]) - mel).mean()

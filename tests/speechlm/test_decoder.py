@@ -13,6 +13,7 @@ from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.render import joined
 from espnet_cot.speechlm.settings import CleanupSettings, DecodeSettings, PhaseSettings, Sampling
 from espnet_cot.training.loop import train
+from tests.devices import needs_gpu
 from tests.tiny_model import CHAINS, CODES, COT, HEADS, TEXT, make_bundle, make_examples, make_fields, make_task
 
 GREEDY = Sampling(temperature=0.0)
@@ -112,6 +113,15 @@ def test_a_saved_model_decodes_as_before(trained, tmp_path):
     assert plain(decode(Bundle.load(tmp_path, "cpu"), examples)) == plain(decode(trained, examples))
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_in_bfloat16_a_model_still_gives_back_what_it_learnt(trained, device, tmp_path):
+    trained.save(tmp_path, tmp_path)
+    examples, greedy = make_fields(4, COT.inputs), {"reply": GREEDY, "speech": GREEDY}
+    halved = Bundle.load(tmp_path, device).for_decoding("bfloat16")
+    assert halved.model.backbone.dtype == torch.bfloat16
+    assert plain(decode(halved, examples, **greedy)) == plain(decode(trained, examples, **greedy))
+
+
 SHAPE = {
     "hidden_size": 32,
     "intermediate_size": 32,
@@ -204,7 +214,7 @@ def test_looking_seldom_and_at_fixed_shapes_as_on_a_gpu_changes_nothing(trained,
     assert plain(seldom.decode(COT, examples)) == plain(decode(trained, examples))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@needs_gpu
 @pytest.mark.parametrize("graphs", [False, True])
 def test_a_gpu_decodes_as_the_cpu_does(trained, graphs, tmp_path):
     trained.save(tmp_path, tmp_path)
@@ -213,7 +223,7 @@ def test_a_gpu_decodes_as_the_cpu_does(trained, graphs, tmp_path):
     assert plain(on_gpu) == plain(decode(trained, examples, **greedy))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@needs_gpu
 @pytest.mark.parametrize("window", [None, 4])
 def test_a_gpu_s_fused_attention_keeps_packed_examples_apart(window):
     tensors, lengths = [torch.randn(1, heads, 30, 64).bfloat16() for heads in (4, 2, 2)], [7, 20, 3]

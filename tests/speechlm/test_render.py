@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from espnet_cot.data.manifests import Exchange
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.examples import Examples, rendered_lengths
+from espnet_cot.speechlm.examples import Examples, rendered_sizes
 from espnet_cot.speechlm.render import joined
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from tests.invented import utterance
@@ -93,4 +93,4 @@ def test_the_index_has_each_example_s_rendered_length(head, chain):
     fields = (examples.fields(each, chain.fields, rng) | examples.history(each, chain) for each in examples.of(chain))
     longest_voice = {"voice": np.zeros((examples.voice_frames, 3), np.uint16)}
     rows = [sum(len(joined(renderer.render(part, own | longest_voice))) for part in chain.sequences) for own in fields]
-    assert rendered_lengths(chain, examples, renderer).tolist() == rows
+    assert rendered_sizes(chain, examples, renderer).rows.tolist() == rows

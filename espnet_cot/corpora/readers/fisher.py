@@ -20,11 +20,14 @@ def read_fisher(source: Path, ledger: Ledger) -> None:
     discs, problems = Discs(source), ledger.problems
     audio = discs.find(r"(fe_03_\d{5})\.sph", needed_as="fe_03_00001.sph")
     transcripts = discs.find(r"(fe_03_\d{5})\.txt", needed_as="fe_03_00001.txt")
+    in_tables = Problems()
     pins = {
         f"fe_03_{row['call_id']:0>5}": (row["apin"], row["bpin"])
         for table in discs.find(r"fe_03_(p\d)_calldata\.tbl").values()
-        for _, row in parse_table(table, ("call_id", "apin", "bpin"), (), Problems())
+        for _, row in parse_table(table, ("call_id", "apin", "bpin"), (), in_tables)
     }
+    for entry in in_tables.dropped:  # its call is kept
+        problems.warn(entry["where"], "unknown speakers", entry["detail"])
     for call in sorted(audio.keys() - transcripts.keys()):
         problems.fault(audio[call], "no transcript")
     for call, path in sorted(transcripts.items()):

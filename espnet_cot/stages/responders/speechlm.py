@@ -78,7 +78,7 @@ class SpeechLmResponder(CodecResponder):
         from espnet_cot.speechlm.folder import Bundle
 
         recipe, settings = self.recipe, self.system.settings
-        bundle = Bundle.load(self._folder, pick_device(recipe.flags.ngpu)).for_decoding()
+        bundle = Bundle.load(self._folder, pick_device(recipe.flags.ngpu)).for_decoding(settings.decode.precision)
         chain = recipe.chains[self.system.chain] if self._has_own_chain else bundle.description.chain
         whole_set = read_exchanges(recipe.path(products.data(self.set_name)))
         examples = Examples(TurnTable.of(whole_set), open_units(recipe, self.set_name), bundle.description.voice_frames)
