@@ -66,8 +66,9 @@ def on_all_cores() -> Iterator[None]:
 
 
 def clips_at_once() -> int:
-    """How many clips keep `map_clips` busy to the end."""
-    return 1 if _hurried.get() else 4 * torch.get_num_threads()
+    """How many clips keep `map_clips` busy to the end, and are still a fair batch for a model that makes one."""
+    threads = 1 if _hurried.get() or torch.cuda.is_initialized() else torch.get_num_threads()
+    return min(4 * threads, 32) if threads > 1 else 1
 
 
 def map_clips(work: Callable[[Clip], Result], clips: Sequence[Clip], device: str) -> list[Result]:

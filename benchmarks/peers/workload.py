@@ -128,8 +128,7 @@ def short_replies(count: int = 200) -> Replies:
 
 
 def scoring(hear: Callable[[list[Samples]], list[str]], replies: Replies) -> Measured:
-    (texts, clips), heard, metrics = zip(*replies, strict=True), [], TextMetrics()
+    (texts, clips), heard = zip(*replies, strict=True), []
     hear(list(clips[:2]))
     seconds = seconds_for(lambda: heard.extend(hear(list(clips))))
-    errors, words = np.sum([metrics.word_errors(*pair) for pair in zip(texts, heard, strict=True)], axis=0)
-    return Measured(len(clips) / seconds, {"wer": 100 * errors / words}, np.array(heard))
+    return Measured(len(clips) / seconds, {"wer": TextMetrics().pooled_wer(texts, heard)}, np.array(heard))

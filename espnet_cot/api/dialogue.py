@@ -43,13 +43,13 @@ class DialogueModel:
     def respond_all(self, audios: Sequence[Audio | Clip], voice: Audio | None = None) -> list[Response]:
         self.require_dialogue()
         began = time.perf_counter()
-        prompt, clips = (
-            self.voice_fields(self.chain, voice),
-            [self.listen(audio, allow_silence=False) for audio in audios],
-        )
-        decoded = self._decode(self.chain, [{"user_speech": units, **prompt} for units in self.encode(clips)])
+        prompt, size = self.voice_fields(self.chain, voice), self.settings.decode.batch_size
+        units = self.encode([self.listen(audio, allow_silence=False) for audio in audios])
+        decoded = self._decode(self.chain, [{"user_speech": own, **prompt} for own in units])
         texts = [{field: text.cleaned for field, text in each.texts.items()} for each in decoded]
-        speeches = self._select(decoded, [own.get(self.chain.links[-1].spoken_field or "") for own in texts])
+        spoken = [own.get(self.chain.links[-1].spoken_field or "") for own in texts]
+        batches = (slice(start, start + size) for start in range(0, len(decoded), size))  # only the chosen audio stays
+        speeches = [speech for batch in batches for speech in self._select(decoded[batch], spoken[batch])]
         truncated = [
             any(part.truncated for part in (*each.texts.values(), speech) if part)
             for each, speech in zip(decoded, speeches, strict=True)
@@ -132,11 +132,8 @@ class DialogueModel:
             return {}
         if voice is not None:
             clip = load_clip(voice, self.tokenizer.sample_rate, self.settings.max_input_seconds, cut=True)
-            return {
-                "voice": self.encode([self.listen(clip, allow_silence=False)])[0][
-                    : self.bundle.description.voice_frames
-                ]
-            }
+            [units] = self.encode([self.listen(clip, allow_silence=False)])
+            return {"voice": units[: self.bundle.description.voice_frames]}
         if self.bundle.voice is None:
             raise UserError(f"{self._name}: has no default voice; give a few seconds of speech with --voice")
         return {"voice": self.bundle.voice}
@@ -150,7 +147,7 @@ class DialogueModel:
         return [decoded[name] for name in names]
 
     def _select(self, decoded: list[Decoded], texts: list[str | None]) -> list[Speech | None]:
-        if not decoded or not decoded[0].samples or not self.has_codec:
+        if not decoded[0].samples or not self.has_codec:
             return [None] * len(decoded)
         with on_all_cores() if len(decoded) == 1 else contextlib.nullcontext():
             selections = self._selector.select([[sample.units for sample in each.samples] for each in decoded], texts)

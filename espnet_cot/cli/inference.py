@@ -1,5 +1,6 @@
 """`respond`, `transcribe`, `speak` and `demo`."""
 
+import functools
 import itertools
 import json
 import logging
@@ -56,11 +57,12 @@ def _respond(options: Namespace) -> int:
         raise UserError(f"{options.out}: is a file, and --out names the folder for the replies")
     model = _load(options)
     conversation = model.conversation(options.voice) if options.conversation else None
+    paths = functools.cache(functools.partial(_unused_paths, options.out))
 
     def answer(clips: list["Clip"]) -> Iterator[dict[str, Any]]:
         responses = map(conversation.respond, clips) if conversation else model.respond_all(clips, options.voice)
         for clip, response in zip(clips, responses, strict=True):
-            path = _unused_path(options.out, f"{Path(clip.name).stem}.reply")
+            path = next(paths(f"{Path(clip.name).stem}.reply"))
             if response.audio:
                 response.audio.save(path)
             first_audio = response.first_audio_seconds
@@ -130,7 +132,7 @@ def _print_answers(
     return status
 
 
-def _unused_path(folder: Path, stem: str) -> Path:
+def _unused_paths(folder: Path, stem: str) -> Iterator[Path]:
     """Inputs from two folders may share a name, and an earlier reply may be worth keeping."""
     names = (f"{stem}{number if number > 1 else ''}.wav" for number in itertools.count(1))
-    return next(folder / name for name in names if not (folder / name).exists())
+    return (folder / name for name in names if not (folder / name).exists())

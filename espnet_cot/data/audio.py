@@ -17,6 +17,7 @@ Seconds = float
 SILENCE = 1e-3  # RMS of the loudest 20 ms: -60 dB of full scale
 SPEECH_LEVEL = 0.1  # RMS
 WINDOWS_PER_SECOND = 50
+LONGEST_ATTENDED = 60  # seconds that a model is given at once, where its cost grows with their square
 
 
 class NoAudio(UserError):

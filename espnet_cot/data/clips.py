@@ -56,6 +56,8 @@ def _as_frames(array: np.ndarray) -> Samples:
 
 def _mixed_down(frames: Samples) -> Samples:
     """The mean of the channels, with any that is wired the other way round turned back so that it does not cancel."""
-    centred = frames - frames.mean(axis=0)
-    loudest = centred[:, centred.std(axis=0).argmax()]
-    return (centred * np.where(loudest @ centred < 0, -1, 1).astype(np.float32)).mean(axis=1)
+    sample = frames[:: 1 + len(frames) // 2**21]  # an hour's copies would take gigabytes
+    centred = sample - sample.mean(axis=0)
+    signs = np.where(centred[:, centred.std(axis=0).argmax()] @ centred < 0, -1, 1)
+    mono = frames @ (signs / len(signs)).astype(np.float32)
+    return np.subtract(mono, mono.mean(), out=mono)

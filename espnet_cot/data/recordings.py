@@ -59,5 +59,8 @@ def write_recordings(folder: Path, recordings: Iterable[Recording]) -> None:
     write_manifest(folder / RECORDINGS, (recording.to_lhotse() for recording in recordings))
 
 
-def read_recordings(folder: Path) -> dict[str, Recording]:
-    return {record["id"]: Recording.from_lhotse(record) for record in read_manifest(folder / RECORDINGS)}
+def read_recordings(folder: Path, of: Iterable[Utterance] | None = None) -> dict[str, Recording]:
+    """All, or only those `of` some turns."""
+    wanted = None if of is None else {turn.recording for turn in of}
+    records = (record for record in read_manifest(folder / RECORDINGS) if wanted is None or record["id"] in wanted)
+    return {record["id"]: Recording.from_lhotse(record) for record in records}

@@ -1,10 +1,10 @@
 """The folders of a recipe, and which stage makes each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.stamps import Source, Stamp, Work, read_stamp
+from espnet_cot.files.stamps import STAMP, Source, Stamp, Work, read_stamp
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Product:
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._checked: dict[tuple[Product, int, int], Stamp] = {}
 
     def path(self, product: Product) -> Path:
         return self.root / product.name
@@ -28,10 +29,14 @@ class Workspace:
         return Work(self.path(product), settings, sources)
 
     def stamp(self, product: Product) -> Stamp:
-        stamp = read_stamp(self.path(product))
-        if stamp is None:
-            raise UserError(f"{self.path(product)} is missing or incomplete: run stage {product.stage} first")
-        return stamp
+        """Without its files. They may be millions, so they are checked once for each time that it was written."""
+        path = self.path(product) / STAMP
+        version = (product, path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
+        if version and version not in self._checked and (stamp := read_stamp(path.parent)):
+            self._checked[version] = replace(stamp, files={})
+        if version is None or version not in self._checked:
+            raise UserError(f"{path.parent} is missing or incomplete: run stage {product.stage} first")
+        return self._checked[version]
 
     def require(self, product: Product) -> Stamp:
         """The stamp of a product that follows from its inputs as they are now. Deleted inputs do not outdate it."""

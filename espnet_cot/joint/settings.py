@@ -105,6 +105,8 @@ class TrainSettings(LoopSettings):
             raise ValueError("`tasks` must hold stt or tts")
         if self.checkpoint_activations:
             raise ValueError("`checkpoint_activations` is for the dialogue model; lower `batch_rows` instead")
+        if self.compile:
+            raise ValueError("`compile` is for the dialogue model")
         return self
 
 

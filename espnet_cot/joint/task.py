@@ -11,7 +11,7 @@ from espnet_cot.joint.examples import Example, Examples
 from espnet_cot.joint.folder import JointBundle
 from espnet_cot.joint.objective import Objective
 from espnet_cot.joint.settings import TrainSettings
-from espnet_cot.training.batching import Indexes, Schedule, Share, pack
+from espnet_cot.training.batching import Indexes, Schedule, Share, located, pack
 
 
 class Group(NamedTuple):
@@ -43,11 +43,10 @@ class JointTask:
             yield self._batch(self._dev, self._dev_plan[number], np.random.default_rng(number), share)
 
     def _batch(self, groups: list[Group], examples: Indexes, rng: np.random.Generator, share: Share) -> Batch:
-        """Examples are numbered through the groups. Each has its own draws, whichever rank it falls on."""
-        starts = np.cumsum([0, *(len(group.frames) for group in groups)])
-        owners = starts.searchsorted(examples, side="right") - 1
-        drawn = list(zip(examples - starts[owners], owners, rng.spawn(len(examples)), strict=True))
-        items = [groups[owner].item(number, own) for number, owner, own in drawn[share.own :: share.parts]]
+        """Each example has its own draws, whichever rank it falls on."""
+        places = located(examples, (len(group.frames) for group in groups))
+        drawn = list(zip(places, rng.spawn(len(examples)), strict=True))
+        items = [groups[owner].item(number, own) for (owner, number), own in drawn[share.own :: share.parts]]
         return Batch(items, self._settings)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from transformers import AutoModelForCTC, AutoProcessor
 
 from espnet_cot.compute import map_clips
-from espnet_cot.data.audio import Samples, is_silent
+from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, speech_pieces
 from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained
 
@@ -19,10 +19,13 @@ class CtcRecogniser:
         self.sample_rate: int = self._processor.feature_extractor.sampling_rate
 
     def hear(self, clips: Sequence[Samples]) -> list[str]:
-        return [self._processor.decode(ids) for ids in map_clips(self._best_path, clips, self._device)]
+        paths = map_clips(self._best_paths, clips, self._device)
+        return [" ".join(map(self._processor.decode, own)) for own in paths]
+
+    def _best_paths(self, clip: Samples) -> list[list[int]]:
+        pieces = speech_pieces(clip, self.sample_rate, LONGEST_ATTENDED)
+        return [self._best_path(piece) for piece in pieces if len(piece) >= self.SHORTEST_SECONDS * self.sample_rate]
 
     def _best_path(self, clip: Samples) -> list[int]:
-        if len(clip) < self.SHORTEST_SECONDS * self.sample_rate or is_silent(clip, self.sample_rate):
-            return []
         inputs = self._processor(audio=clip, sampling_rate=self.sample_rate, return_tensors="pt").to(self._device)
         return self._model(**inputs).logits[0].argmax(dim=1).tolist()

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import normalize
 from transformers import AutoFeatureExtractor, AutoModelForAudioClassification, AutoModelForAudioXVector
 
 from espnet_cot.compute import map_clips
-from espnet_cot.data.audio import Samples, is_silent, resample
+from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, is_silent, resample, speech_pieces
 from espnet_cot.errors import UserError
 from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained, load_whole
@@ -28,11 +30,15 @@ class Embedder:
     def _embed(self, clip: Samples) -> list[float] | None:
         if is_silent(clip, RATE):
             return None
+        pieces = speech_pieces(clip, RATE, LONGEST_ATTENDED)
+        vectors = torch.stack([len(piece) / len(clip) * self._vector(piece) for piece in pieces])
+        return normalize(vectors.sum(dim=0), dim=0).double().round(decimals=6).tolist()
+
+    def _vector(self, clip: Samples) -> Tensor:
         rate = self._features.sampling_rate
         clip = resample(np.resize(clip, max(len(clip), self.SHORTEST)), RATE, rate)
         inputs = self._features(clip, sampling_rate=rate, return_tensors="pt").to(self._device)
-        vector = torch.nn.functional.normalize(self._model(**inputs)[self._output][0], dim=0)
-        return vector.double().round(decimals=6).tolist()
+        return self._model(**inputs)[self._output][0]
 
 
 def speaker_embedder(name: str, device: str) -> Embedder:

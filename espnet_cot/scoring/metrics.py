@@ -24,6 +24,11 @@ class TextMetrics:
         """A reference of fillers alone has no words, and all that is heard in it counts as inserted."""
         return _errors(jiwer.process_words(self.normalise(reference), self.normalise(hypothesis)))
 
+    def pooled_wer(self, references: Sequence[str], hypotheses: Sequence[str]) -> float:
+        """In percent."""
+        errors, words = map(sum, zip(*map(self.word_errors, references, hypotheses), strict=True))
+        return 100 * errors / max(words, 1)
+
     def character_errors(self, reference: str, hypothesis: str) -> Ratio:
         return _errors(jiwer.process_characters(self.normalise(reference), self.normalise(hypothesis)))
 

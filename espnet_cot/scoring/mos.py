@@ -9,7 +9,7 @@ import torch
 from transformers.audio_utils import mel_filter_bank, power_to_db
 
 from espnet_cot.compute import map_clips
-from espnet_cot.data.audio import Samples, is_silent
+from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, is_silent, speech_pieces
 from espnet_cot.errors import UserError
 from espnet_cot.pretrained import one_thread_session
 from espnet_cot.scoring.measures import RATE
@@ -68,6 +68,6 @@ class Utmos:
         return map_clips(self._score, clips, self._device)
 
     def _score(self, clip: Samples) -> float:
-        if len(clip) < self.SHORTEST or is_silent(clip, RATE):
-            return LOWEST
-        return self._model(torch.from_numpy(clip)[None].to(self._device), RATE).item()
+        pieces = [piece for piece in speech_pieces(clip, RATE, LONGEST_ATTENDED) if len(piece) >= self.SHORTEST]
+        scores = [self._model(torch.from_numpy(piece)[None].to(self._device), RATE).item() for piece in pieces]
+        return float(np.average(scores, weights=list(map(len, pieces)))) if pieces else LOWEST

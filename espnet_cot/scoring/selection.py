@@ -44,12 +44,12 @@ class Selector:
     def select(self, samples: Sequence[Sequence[Any]], texts: Sequence[str | None]) -> list[Selection]:
         """Pick the fewest word errors against each text or, with no text, the sample most like the others.
 
-        Ties go to the earlier sample. So once one has no error the rest cannot win, and are never synthesized.
+        Ties go to the earlier sample. So once one has no error the rest cannot win, and are left unheard.
         """
         selections, decided = [Selection() for _ in samples], set[int]()
         while undecided := [index for index in range(len(samples)) if index not in decided]:
             # When few are left, each gives several samples to keep the cores busy, but at most doubles its work.
-            most, turn = -(-clips_at_once() // len(undecided)), []
+            most, turn = max(clips_at_once() // len(undecided), 1), []
             for index in undecided:
                 done = len(selections[index].audio)
                 count = most if texts[index] is None else min(most, max(done, 1))
@@ -88,8 +88,5 @@ class Selector:
 
     def _unlikeness(self, first: str, second: str) -> float:
         """From 0 to 1. By raw counts of errors, the shortest of several unrelated replies would always win."""
-        (errors, words), (_, other_words) = (
-            self._metrics.word_errors(first, second),
-            self._metrics.word_errors(second, first),
-        )
-        return errors / max(words, other_words) if words else 1.0
+        errors, words = self._metrics.word_errors(first, second)
+        return errors / max(words, len(self._metrics.normalise(second).split())) if words else 1.0

@@ -114,4 +114,4 @@ class DecodeSettings(Section):
     cuda_graphs: bool = optional(False)
 
     def for_outputs(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"batch_size", "cuda_graphs"})
+        return self.model_dump(exclude={"batch_size", "cuda_graphs"} if self.precision == "float32" else None)

@@ -11,7 +11,7 @@ from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.objective import link_losses
 from espnet_cot.speechlm.render import Span
 from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
-from espnet_cot.training.batching import Indexes, Schedule, Share, pack
+from espnet_cot.training.batching import Indexes, Schedule, Share, located, pack
 
 
 class ChainTask:
@@ -43,11 +43,10 @@ class ChainTask:
             yield self._collate_dev(self._render(self._dev, self._dev_plan[number], rng), rng, share)
 
     def _render(self, parts: list[Indexed], examples: Indexes, rng: np.random.Generator) -> list[list[Span]]:
-        """Examples are numbered through the parts, end to end."""
-        starts, sequences = np.cumsum([0, *(len(part.lengths) for part in parts)]), []
-        for example, owner in zip(examples, starts.searchsorted(examples, side="right") - 1, strict=True):
+        sequences = []
+        for owner, number in located(examples, (len(part.lengths) for part in parts)):
             part = parts[owner]
-            exchange = part.exchanges[example - starts[owner]]
+            exchange = part.exchanges[number]
             fields = part.examples.fields(exchange, part.chain.fields, rng)
             fields |= part.examples.history(exchange, part.chain)
             sequences += [self._renderer.render(sequence, fields) for sequence in part.chain.sequences]

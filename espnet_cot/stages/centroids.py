@@ -10,7 +10,6 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest, weights_digest
 from espnet_cot.model_folder import locate_model
 from espnet_cot.pretrained import locate_file
-from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.tokenize import fetch_tokenizer, levelled_turns
@@ -62,5 +61,5 @@ def _fit(recipe: Recipe, settings: SslSettings, folder: Path) -> None:
     # Turns from all over the set, and only as many as could be needed.
     rng, most = random.Random(0), settings.fit_frames // SHORT_TURN + 1
     turns = heapq.nsmallest(most, read_utterances(data), key=lambda _: rng.random())
-    batches = levelled_turns(data, in_batches(turns, 16, "turns"), RATE)
+    batches = levelled_turns(data, turns, RATE, 16)
     write_centroids(folder / CENTROIDS, fit_centroids((clips for _, clips in batches), settings, frame_rate, device))

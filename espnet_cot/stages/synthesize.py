@@ -93,8 +93,10 @@ def _synthesize(
     from espnet_cot.scoring.selection import Selector
 
     device, records, watch = pick_device(ngpu), [], Stopwatch()
-    synthesizer, recogniser = source.synthesizer(device), _recogniser(settings, device) if has_choice else None
-    selector, rate = Selector(synthesizer, lambda: recogniser or _recogniser(settings, device)), synthesizer.sample_rate
+    synthesizer, load = source.synthesizer(device), functools.cache(functools.partial(_recogniser, settings, device))
+    if has_choice:
+        load()  # now, for loading is no part of a reply's cost
+    selector, rate = Selector(synthesizer, load), synthesizer.sample_rate
     candidates = list(zip(decoded, source.samples(decoded), strict=True))
     for batch in watch.in_batches(candidates, 32, lambda pair: pair[0]["id"]):
         selections = selector.select([samples for _, samples in batch], [each["spoken_text"] for each, _ in batch])

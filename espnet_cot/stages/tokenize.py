@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -85,13 +85,13 @@ def open_units(recipe: Recipe, set_name: str) -> UnitStore:
 
 
 def levelled_turns(
-    data: Path, batches: Iterable[Sequence[Utterance]], rate: int
+    data: Path, turns: Sequence[Utterance], rate: int, batch_size: int, unit: str = "turns"
 ) -> Iterator[tuple[Sequence[Utterance], list["Samples"]]]:
     from espnet_cot.data.audio import level
     from espnet_cot.data.recordings import read_recordings, read_turn
 
-    recordings = read_recordings(data)
-    for batch in batches:
+    recordings = read_recordings(data, turns)
+    for batch in in_batches(turns, batch_size, unit):
         yield batch, [level(read_turn(recordings[turn.recording], turn, rate), rate) for turn in batch]
 
 
@@ -104,7 +104,7 @@ def _tokenize(recipe: Recipe, data: Path, turns: Sequence[Utterance], folder: Pa
     tokenizer = load_tokenizer(settings, pick_device(recipe.flags.ngpu), recipe.path(products.CENTROIDS))
     encoded = (
         (turn.id, units)
-        for batch, clips in levelled_turns(data, in_batches(turns, 64, "turns"), tokenizer.sample_rate)
+        for batch, clips in levelled_turns(data, turns, tokenizer.sample_rate, 64)
         for turn, units in zip(batch, tokenizer.encode(clips), strict=True)
     )
     write_shard(folder, settings.all_streams, encoded)

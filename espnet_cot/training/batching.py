@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,6 +39,13 @@ def pack(order: Indexes, lengths: Indexes, budget: int) -> list[Indexes]:
         batches.append(order[start:stop])
         start = stop
     return batches
+
+
+def located(examples: Indexes, sizes: Iterable[int]) -> list[tuple[int, int]]:
+    """Of examples that are numbered through groups of these sizes: each one's group, and its number there."""
+    starts = np.cumsum([0, *sizes])
+    groups = starts.searchsorted(examples, side="right") - 1
+    return list(zip(groups.tolist(), (examples - starts[groups]).tolist(), strict=True))
 
 
 class Schedule:

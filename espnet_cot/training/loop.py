@@ -56,9 +56,10 @@ class Loop:
         self, model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks
     ) -> None:
         self._task, self._settings, self._device, self._ranks = task, settings, device, ranks
-        if settings.compile:
-            for block in task.blocks:  # they are alike, so one's code serves all
-                block.compile(dynamic=True)
+        for block in task.blocks if settings.compile else ():  # they are alike, so one's code serves all
+            # The compiler gives up on a checkpoint that it cannot trace whole, so there it starts inside.
+            for part in block.children() if settings.checkpoint_activations else [block]:
+                part.compile(dynamic=True)
         self._objective = spread(model, task.losses, task.blocks, ranks, device, sharded=settings.parallel == "fsdp")
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizers = make_optimizers(model, settings)

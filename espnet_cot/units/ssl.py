@@ -39,8 +39,6 @@ class SslFeatures:
 
     def __call__(self, clips: Sequence[Samples]) -> list[Tensor]:
         """Each [frames, dim], on the CPU."""
-        if self._settings.library == "transformers":  # which sets its hooks up on first use, unsafely in threads
-            map_clips(self._features, [np.zeros(WINDOW, np.float32)], self._device)
         return map_clips(self._features, clips, self._device)
 
     def _features(self, clip: Samples) -> Tensor:

@@ -1,6 +1,8 @@
 import pytest
 
 from espnet_cot.errors import UserError
+from espnet_cot.files import workspace
+from espnet_cot.files.stamps import read_stamp
 from espnet_cot.files.workspace import Product, Workspace
 
 FIRST, SECOND, THIRD = Product("a", 1), Product("b", 2), Product("c", 3)
@@ -40,7 +42,14 @@ def test_a_truncated_file_is_not_trusted(space):
     (space.path(FIRST) / "file").write_text("cont")
     assert not space.work(FIRST, 1).done
     with pytest.raises(UserError, match="run stage 1 first"):
-        space.work(SECOND, 1, FIRST)
+        Workspace(space.root).work(SECOND, 1, FIRST)  # as the next stage has it
+
+
+def test_an_input_s_files_are_checked_once_however_many_paths_lead_to_it(space, monkeypatch):
+    checked = []
+    monkeypatch.setattr(workspace, "read_stamp", lambda folder: checked.append(folder.name) or read_stamp(folder))
+    Workspace(space.root).work(Product("d", 4), 1, FIRST, SECOND, THIRD)
+    assert sorted(checked) == ["a", "b", "c"]
 
 
 def test_a_failure_leaves_the_earlier_result_whole(space):

@@ -33,6 +33,13 @@ def test_the_most_intelligible_sample_wins_and_those_after_a_perfect_one_are_not
     assert [(each.chosen, len(each.audio)) for each in selections] == [(1, 2), (1, 3), (1, 3)]
 
 
+def test_the_selector_hears_a_long_clip_in_pieces(spoken, monkeypatch):
+    monkeypatch.setattr("espnet_cot.recognisers.ctc.LONGEST_ATTENDED", 4)
+    clip = np.pad(resample(spoken[1], RATE, 16_000), (0, 12_000))
+    heard = CtcRecogniser("facebook/wav2vec2-base-960h", "cpu").hear([np.tile(clip, 3), clip * 0])
+    assert heard == [" ".join(["PLEASE CLOSE THE WINDOW"] * 3), ""]
+
+
 @pytest.mark.parametrize("library", ["transformers", "openai-whisper"])
 def test_the_judge_hears_silence_as_nothing_and_long_audio_whole(spoken, library, tmp_path):
     name = "openai/whisper-tiny"

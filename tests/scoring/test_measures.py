@@ -43,6 +43,7 @@ def test_utmos_is_the_hub_repository_s_own_predictor(tmp_path):
         "def utmos22_strong(): return Predictor()\n"
     )
     assert Measure("utmos", str(tmp_path)).load("cpu")([babble(2.5, RATE), SILENCE]) == [2.5, 1]
+    assert 30 <= Measure("utmos", str(tmp_path)).load("cpu")([babble(200, RATE)])[0] <= 60  # the length of its pieces
     (tmp_path / "hubconf.py").write_text("import no_such_library")
     with pytest.raises(UserError, match="no_such_library"):
         Measure("utmos", str(tmp_path)).load("cpu")
@@ -59,6 +60,15 @@ def test_embeddings_agree_with_transformers(tmp_path):
         whole, short, silent = Measure(name, str(tmp_path / name)).load("cpu")([clip, clip[:800], SILENCE])
         assert whole == pytest.approx((theirs / theirs.norm()).tolist(), abs=1e-5)
         assert np.linalg.norm(short) == pytest.approx(1, abs=1e-4) and silent is None
+
+
+def test_a_long_clip_is_embedded_in_pieces(tmp_path):
+    save_wav2vec2(tmp_path, transformers.WavLMForXVector)
+    embed, lengths = Measure("speaker", str(tmp_path)).load("cpu"), []
+    embed._model.wavlm.feature_extractor.register_forward_pre_hook(lambda _, given: lengths.append(given[0].shape[1]))
+    short, long = embed([clip := babble(2, RATE), np.tile(clip, 35)])
+    assert sum(lengths) == 72 * RATE and max(lengths) <= 60 * RATE
+    assert np.dot(short, long) > 0.9
 
 
 @pytest.mark.parametrize("name", ["speaker", "emotion"])

@@ -64,11 +64,13 @@ def test_accumulating_equals_one_large_batch(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="no C++ compiler")
-def test_compiled_blocks_train_as_plain_ones_do(tmp_path):
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_compiled_blocks_train_as_plain_ones_do(tmp_path, checkpointed):
     torch.compiler.reset()
-    plain, _, _ = run(tmp_path / "plain", keep="last")
-    with torch.compiler.config.patch(fail_on_recompile_limit_hit=True):  # as it would, for each layer or each length
-        compiled, _, _ = run(tmp_path / "compiled", keep="last", compile=True)
+    options = {"keep": "last", "checkpoint_activations": checkpointed}
+    plain, _, _ = run(tmp_path / "plain", **options)
+    with torch.compiler.config.patch(fail_on_recompile_limit_hit=True):  # as it would be, by a graph for each length
+        compiled, _, _ = run(tmp_path / "compiled", compile=True, **options)
     torch.testing.assert_close(compiled, plain, rtol=0, atol=1e-3)
     assert any(not torch.equal(compiled[name], plain[name]) for name in plain)
 

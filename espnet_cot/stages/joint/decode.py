@@ -11,7 +11,6 @@ from espnet_cot.files.records import write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.launch.shards import RECORDS
 from espnet_cot.pretrained import fetch_model
-from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.clips import file_stem
 from espnet_cot.stages.joint.generation import Passes, generate, generation_settings
@@ -64,7 +63,7 @@ def _vocode(settings: Settings, data: Path, ngpu: int, utterances: Sequence[Utte
     from espnet_cot.joint.vocoder import Vocoder
 
     log_mel, vocoder, records = LogMel(settings.mel), Vocoder(settings.vocoder, settings.mel, pick_device(ngpu)), []
-    for batch, clips in levelled_turns(data, in_batches(utterances, 32, "utterances"), settings.mel.rate):
+    for batch, clips in levelled_turns(data, utterances, settings.mel.rate, 32, "utterances"):
         for each, real, vocoded in zip(batch, clips, vocoder.decode([log_mel(clip) for clip in clips]), strict=True):
             stem = f"{AUDIO}/{file_stem(each.id)}"
             write_wav(folder / f"{stem}.real.wav", real, settings.mel.rate)

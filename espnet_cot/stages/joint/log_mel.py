@@ -47,7 +47,7 @@ def run(recipe: JointRecipe) -> None:
 
 
 def _of_utterances(settings: MelSettings, data: Path, utterances: Sequence[Utterance], folder: Path) -> None:
-    batches = levelled_turns(data, in_batches(utterances, 64, "utterances"), settings.rate)
+    batches = levelled_turns(data, utterances, settings.rate, 64, "utterances")
     _write(settings, ((each.id, clip) for batch in batches for each, clip in zip(*batch, strict=True)), folder)
 
 

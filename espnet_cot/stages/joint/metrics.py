@@ -1,6 +1,5 @@
 """WER, as the joint stages count it."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from espnet_cot.joint.alphabet import plain
@@ -14,8 +13,3 @@ def transcript_metrics() -> "TextMetrics":
     from espnet_cot.scoring.metrics import TextMetrics
 
     return TextMetrics(normalise=plain)
-
-
-def pooled_wer(metrics: "TextMetrics", truths: Sequence[str], texts: Sequence[str]) -> float:
-    errors, words = map(sum, zip(*map(metrics.word_errors, truths, texts), strict=True))
-    return 100 * errors / max(words, 1)

@@ -11,7 +11,7 @@ from espnet_cot.joint.settings import DecodeSettings
 from espnet_cot.launch.shards import read_records
 from espnet_cot.stages import products
 from espnet_cot.stages.joint.generation import Passes, generate, generation_settings
-from espnet_cot.stages.joint.metrics import pooled_wer, transcript_metrics
+from espnet_cot.stages.joint.metrics import transcript_metrics
 from espnet_cot.stages.joint.recipe import JointRecipe, System, choice, trials
 from espnet_cot.stages.measuring import Measurements
 from espnet_cot.stages.results import text_metrics
@@ -73,9 +73,9 @@ def _curves(recipe: JointRecipe, system: System, measurements: Measurements) -> 
     records, curves = read_records(folder), {}
     truths = [texts[record["id"]] for record in records]
     if by_pass := list(zip(*(record["transcripts"] for record in records), strict=True)):
-        curves["stt"] = [pooled_wer(transcript_metrics(), truths, own) for own in by_pass]
+        curves["stt"] = [transcript_metrics().pooled_wer(truths, own) for own in by_pass]
     if count := len(records[0]["audio"]):
         heard = measurements("dev_judge", [folder / each["shard"] / file for each in records for file in each["audio"]])
         metrics = text_metrics(recipe.settings.score)
-        curves["tts"] = [pooled_wer(metrics, truths, heard[number::count]) for number in range(count)]
+        curves["tts"] = [metrics.pooled_wer(truths, heard[number::count]) for number in range(count)]
     return curves

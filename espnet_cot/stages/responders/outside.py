@@ -14,7 +14,7 @@ from espnet_cot.data.manifests import Exchange, read_exchanges
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import listing_digest
 from espnet_cot.files.records import Record, write_lines
-from espnet_cot.files.search import files_below, numbered_lines
+from espnet_cot.files.search import AUDIO_SUFFIXES, files_below, numbered_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import RECORDS
 from espnet_cot.speechlm.cleanup import clean
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a"}
+
 LONGEST_ID = 1000  # characters
 
 
