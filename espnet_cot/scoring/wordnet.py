@@ -1,6 +1,7 @@
 """WordNet, in which METEOR looks up synonyms."""
 
 import contextlib
+import io
 
 from espnet_cot.errors import UserError
 
@@ -13,6 +14,6 @@ def fetch_wordnet() -> None:
             nltk.data.find(name)
             return
     try:
-        nltk.download("wordnet", quiet=True, raise_on_error=True)
+        nltk.download("wordnet", quiet=True, raise_on_error=True, print_error_to=io.StringIO())
     except (OSError, ValueError):
         raise UserError("WordNet is not under NLTK_DATA, and nltk.download cannot fetch it") from None
