@@ -57,7 +57,7 @@ def _job_module() -> Any:
 class SpeechLM:
     def __init__(self, *, training: bool, precision: str = "float32") -> None:
         audio = "discrete_audio"
-        backbone = {"attn_implementation": "sdpa", "dtype": getattr(torch, precision)}
+        backbone = {"attn_implementation": "sdpa", "dtype": torch.float32}
         conf = {
             "job_type": "speechlm",
             "model": {"model_choice": "parallel", "model_hf_tag": BACKBONE, "model_conf": backbone},
@@ -71,7 +71,7 @@ class SpeechLM:
         job = _job_module().SpeechLMJobTemplate(conf, is_train=False)  # a training job insists on FlashAttention
         self.model, job.is_train = job.build_model().train(training), training
         self.model.prepare_inference()
-        self.model.to(DEVICE)
+        self.model.to(DEVICE, getattr(torch, precision))  # as its inference.py does
         self._collate = job.build_preprocessor().collate_fn
 
     def batch_of(self, exchanges: list[Exchange]) -> dict[str, Any]:

@@ -8,13 +8,17 @@ from espnet_cot.compute import map_clips
 from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, speech_pieces
 from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained
+from espnet_cot.recognisers.attention import IMPLEMENTATION
 
 
 class CtcRecogniser:
     SHORTEST_SECONDS = 0.1  # shorter clips hold no word, and less than the convolutions need
 
     def __init__(self, name: str, device: str) -> None:
-        self._model, self._device = for_waveforms(load_pretrained(AutoModelForCTC, name).to(device)), device
+        model = load_pretrained(AutoModelForCTC, name)
+        if model.config.model_type in ("wav2vec2", "hubert"):
+            model.set_attn_implementation(IMPLEMENTATION)
+        self._model, self._device = for_waveforms(model.to(device)), device
         self._processor = load_pretrained(AutoProcessor, name)
         self.sample_rate: int = self._processor.feature_extractor.sampling_rate
 

@@ -12,7 +12,7 @@ from espnet_cot.data.audio import Samples, is_silent
 from espnet_cot.errors import UserError
 from espnet_cot.onednn import for_inference
 from espnet_cot.pretrained import load_pretrained
-from espnet_cot.recognisers.whisper_attention import IMPLEMENTATION
+from espnet_cot.recognisers.attention import IMPLEMENTATION
 
 RATE = 16_000
 WINDOW = 30 * RATE

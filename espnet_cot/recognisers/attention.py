@@ -1,4 +1,4 @@
-"""Attention over Whisper's 1,500 frames on a CPU, where torch's fused kernel is half as fast as oneDNN."""
+"""Attention over an encoder's frames on a CPU, where torch's fused kernel is half as fast as oneDNN."""
 
 import itertools
 from typing import Any
@@ -11,7 +11,7 @@ from transformers.masking_utils import sdpa_mask
 
 from espnet_cot import onednn
 
-IMPLEMENTATION = "espnet_cot_whisper"
+IMPLEMENTATION = "espnet_cot_frames"
 BLOCK = 250  # queries, whose scores stay in the core's cache
 
 
@@ -20,7 +20,7 @@ def _attend(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor
     if mask is not None or module.is_causal or not (onednn.IS_WIDE and query.is_cpu):
         return sdpa_attention_forward(module, query, key, value, mask, **options)
     query = query * options["scaling"]
-    if query.shape[2] < BLOCK:  # the decoder's
+    if query.shape[2] < BLOCK:  # a decoder's, or a short clip's
         return ((query @ key.mT).softmax(dim=3) @ value).transpose(1, 2), None
     mixed = torch.empty_like(query)
     for row, head in itertools.product(*map(range, query.shape[:2])):
