@@ -43,7 +43,7 @@ def read_an4(source: Path, folder: Path) -> Speech:
 
 
 def write_calls(speech: Speech, turns: int, folder: Path) -> Iterator[tuple[str, Path]]:
-    """Yields each turn's text and a file of it alone. Faint noise makes every turn new to whatever goes by content."""
+    """Yields each call's last turn, as text and as a file. Faint noise makes every turn new to what goes by content."""
     rng = np.random.default_rng(turns)
     with (folder / "calls.csv").open("w", newline="") as file:
         (table := csv.writer(file)).writerow(["audio", "speaker", "start", "end", "text"])

@@ -14,8 +14,8 @@ MOST_ROWS = 1024
 def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float | None = None) -> Tensor:
     """Tensors are [batch, heads, rows, dim]. `bias` is added to the scores; without one, attention is causal.
 
-    On a CPU the fused kernel's backward pass is five times as slow in bfloat16 as in float32, and plain bfloat16
-    products are three times as quick as that.
+    On a CPU the fused kernel's backward pass is five times as slow in bfloat16 as in float32. Plain bfloat16
+    products are three times as quick as the float32 kernel.
     """
     fused = functools.partial(scaled_dot_product_attention, is_causal=bias is None, scale=scale, enable_gqa=True)
     if not query.is_cpu:

@@ -18,6 +18,6 @@ def keep_freed_memory() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """A quarter of a short command would go on searching torch's and transformers' million objects for cycles."""
+    """A tenth of a short command would go on searching torch's and transformers' objects for cycles."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -30,13 +30,13 @@ class Workspace:
 
     def stamp(self, product: Product) -> Stamp:
         """Without its files. They may be millions, so they are checked once for each time that it was written."""
-        path = self.path(product) / STAMP
-        version = (product, path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
-        if version and version not in self._checked and (stamp := read_stamp(path.parent)):
-            self._checked[version] = replace(stamp, files={})
-        if version is None or version not in self._checked:
-            raise UserError(f"{path.parent} is missing or incomplete: run stage {product.stage} first")
-        return self._checked[version]
+        folder = self.path(product)
+        if (folder / STAMP).is_file():
+            written = (folder / STAMP).stat()
+            version = product, written.st_ino, written.st_mtime_ns
+            if stamp := self._checked.get(version) or read_stamp(folder):
+                return self._checked.setdefault(version, replace(stamp, files={}))
+        raise UserError(f"{folder} is missing or incomplete: run stage {product.stage} first")
 
     def require(self, product: Product) -> Stamp:
         """The stamp of a product that follows from its inputs as they are now. Deleted inputs do not outdate it."""

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from transformers import AutoFeatureExtractor, AutoModelForAudioClassification, AutoModelForAudioXVector
 
 from espnet_cot.compute import map_clips
-from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, is_silent, resample, speech_pieces
+from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, resample, speech_pieces
 from espnet_cot.errors import UserError
 from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained, load_whole
@@ -28,9 +28,8 @@ class Embedder:
         return map_clips(self._embed, clips, self._device)
 
     def _embed(self, clip: Samples) -> list[float] | None:
-        if is_silent(clip, RATE):
+        if not (pieces := speech_pieces(clip, RATE, LONGEST_ATTENDED)):
             return None
-        pieces = speech_pieces(clip, RATE, LONGEST_ATTENDED)
         vectors = torch.stack([len(piece) / len(clip) * self._vector(piece) for piece in pieces])
         return normalize(vectors.sum(dim=0), dim=0).double().round(decimals=6).tolist()
 

@@ -49,15 +49,15 @@ class Selector:
         selections, decided = [Selection() for _ in samples], set[int]()
         while undecided := [index for index in range(len(samples)) if index not in decided]:
             # When few are left, each gives several samples to keep the cores busy, but at most doubles its work.
-            most, turn = max(clips_at_once() // len(undecided), 1), []
+            most, batch = max(clips_at_once() // len(undecided), 1), []
             for index in undecided:
                 done = len(selections[index].audio)
                 count = most if texts[index] is None else min(most, max(done, 1))
-                turn += [(index, sample) for sample in samples[index][done : done + count]]
-            audio = self._synthesizer.decode([sample for _, sample in turn])
-            rivals = [clip for (index, _), clip in zip(turn, audio, strict=True) if len(samples[index]) > 1]
+                batch += [(index, sample) for sample in samples[index][done : done + count]]
+            audio = self._synthesizer.decode([sample for _, sample in batch])
+            rivals = [clip for (index, _), clip in zip(batch, audio, strict=True) if len(samples[index]) > 1]
             heard = iter(self._hear(rivals))
-            for (index, _), clip in zip(turn, audio, strict=True):
+            for (index, _), clip in zip(batch, audio, strict=True):
                 own = [next(heard)] if len(samples[index]) > 1 else []
                 if index not in decided:
                     selections[index].audio.append(clip)

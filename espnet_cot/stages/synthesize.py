@@ -93,10 +93,10 @@ def _synthesize(
     from espnet_cot.scoring.selection import Selector
 
     device, records, watch = pick_device(ngpu), [], Stopwatch()
-    synthesizer, load = source.synthesizer(device), functools.cache(functools.partial(_recogniser, settings, device))
+    synthesizer = source.synthesizer(device)
+    selector, rate = Selector(synthesizer, functools.partial(_recogniser, settings, device)), synthesizer.sample_rate
     if has_choice:
-        load()  # now, for loading is no part of a reply's cost
-    selector, rate = Selector(synthesizer, load), synthesizer.sample_rate
+        _ = selector.recogniser  # now, for loading is no part of a reply's cost
     candidates = list(zip(decoded, source.samples(decoded), strict=True))
     for batch in watch.in_batches(candidates, 32, lambda pair: pair[0]["id"]):
         selections = selector.select([samples for _, samples in batch], [each["spoken_text"] for each, _ in batch])
