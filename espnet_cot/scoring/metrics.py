@@ -1,6 +1,7 @@
 """Text metrics, as each exchange's numerator and denominator."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
@@ -8,8 +9,44 @@ import jiwer
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 from espnet_cot.scoring.kinds import Ratio
+from espnet_cot.text.numbers import MONTHS
+from espnet_cot.text.spoken import spoken_form
 
 ROUGE_KINDS = ("rouge1", "rouge2", "rougeL")
+# Whisper's normaliser drops asides such as [laughter]. An area code is not one.
+ASIDE = re.compile(r"[<\[][^<>\[\]]*[>\]]|\((?!\d{3}\))[^()]+\)")
+# `spoken_form` drops other scripts, but their words are still right or wrong.
+OTHER_SCRIPT = re.compile(r"([^\W\x00-\u036f\u1e00-\u218f]+)")
+MONTH = "|".join(MONTHS).lower()
+# One written form has several readings: 100 is `a hundred` too, and `May 5` is `May five` or `May the fifth`.
+SAME_WORDS = (
+    (r"\bAy\b", "A"),
+    (r"(?i)\ba (?=(?:hundred|thousand|million|billion|dollar)\b)", "one "),
+    (r"(?i)\bone (?=(?:half|third|quarter)\b)", "a "),
+)
+SAME_FIGURES = (
+    (r"(\d|\bone) ([ap]) m\b", r"\1 \2m"),
+    (rf"\b({MONTH}) (?:the )?(\d\d?)(?:st|nd|rd|th)\b", r"\1 \2"),
+    (rf"\b({MONTH}) one\b", r"\1 1"),
+    (rf"\b(?:the )?(\d\d?)(?:st|nd|rd|th) (?:of )?({MONTH})\b", r"\1 \2"),
+)
+
+
+class SpokenNormaliser:
+    """Whisper's normaliser on the spoken form. Alone, it makes `1030` of `ten thirty` but `10 30` of `10:30`."""
+
+    def __init__(self, spellings: Mapping[str, str] | None = None) -> None:
+        self._whisper = EnglishTextNormalizer(spellings or {})
+
+    def __call__(self, text: str) -> str:
+        runs = OTHER_SCRIPT.split(ASIDE.sub("", text))
+        text = " ".join(run if place % 2 else spoken_form(run) for place, run in enumerate(runs))
+        for pattern, same in SAME_WORDS:
+            text = re.sub(pattern, same, text)
+        text = self._whisper(text)
+        for pattern, same in SAME_FIGURES:
+            text = re.sub(pattern, same, text)
+        return text.strip()
 
 
 class TextMetrics:

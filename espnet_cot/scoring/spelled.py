@@ -16,6 +16,8 @@ class Speller:
         self._tokens, self._numbers = re.compile("|".join([*words, r"[^\W_]"])), EnglishNumberNormalizer()
 
     def __call__(self, text: str) -> str:
+        # Whisper's rules make 5.5 of `five and a half`, but only when it is all in words.
+        text = re.sub(r"(?i)(?<=\d)(?: and a half\b|[ -]1/2\b| ?½)", ".5", text)
         # Whisper's rules see the words alone, for they would drop a leading zero from digits.
         runs = re.split(r"(\d+(?:st|nd|rd|th)?)\b", " ".join(re.findall(r"[^\W_]+", text.lower())))
         text = " ".join(run if place % 2 else self._numbers(run) for place, run in enumerate(runs))

@@ -12,11 +12,12 @@ from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 from espnet_cot.scoring.corruption import corrupted
 from espnet_cot.scoring.figures import Figures, Output, Unavailable
 from espnet_cot.scoring.kinds import kind_of
-from espnet_cot.scoring.metrics import TextMetrics
+from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
 from espnet_cot.scoring.statistics import Resampler
 from tests.invented import WORDS
 
 METRICS = TextMetrics({"colour": "color"})
+SPOKEN = TextMetrics(normalise=SpokenNormaliser({"kilometres": "kilometers"}))
 HUMAN = ["It's twenty-five dollars.", "The red train left early, um, today.", "A big colour picture", "Go home now."]
 SYSTEM = ["it is $26", "Today the red trains departed early.", "a large color picture of it", ""]
 
@@ -55,6 +56,56 @@ def spoken(reply, first, selected, **more):
 )
 def test_word_errors_after_the_same_normaliser_on_both_sides(reference, hypothesis, expected):
     assert METRICS.word_errors(reference, hypothesis) == expected
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ("ten thirty", "10:30"),
+        ("nine o'clock", "9:00", "9 o'clock"),
+        ("six oh five a m", "six oh five AM", "6:05 a.m.", "6:05am", "6.05 AM"),
+        ("one p.m.", "1 PM", "1:00 p.m."),
+        ("five five five oh one two three", "555-0123", "5550123"),
+        ("four one two five five five zero one two three", "(412) 555-0123", "412-555-0123"),
+        ("five and a half", "5 and a half", "5.5", "5 1/2", "5½"),
+        ("three quarters", "3/4"),
+        ("twelve dollars and fifty cents", "12 dollars 50 cents", "$12.50"),
+        ("one point five million dollars", "$1.5 million", "$1,500,000"),
+        ("a hundred and five", "one hundred five", "105"),
+        ("January fifth twenty twenty seven", "Jan. 5, 2027", "January the 5th, 2027", "2027-01-05"),
+        ("the fifth of January", "5 January", "5th of January"),
+        ("May first", "May one", "May 1"),
+        ("five kilometres", "5 km", "5km"),
+        ("minus six degrees Celsius", "-6°C"),
+        ("ten to fifteen per cent", "10-15%"),
+        ("the nineteen eighties", "the 1980s"),
+        ("vitamin a", "Vitamin A."),
+        ("yes", "Um, yes [laughter] (coughs)"),
+    ],
+)
+def test_the_same_spoken_words_are_alike_however_they_are_written(forms):
+    assert len({SPOKEN.normalise(form) for form in forms}) == 1
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis"),
+    [
+        ("10:30", "ten thirteen"),
+        ("5 a.m.", "five p.m."),
+        ("555-0123", "555-0124"),
+        ("5 km", "five miles"),
+        ("5.5", "55"),
+        ("May 5", "May sixth"),
+        ("yes", "yes спасибо"),
+    ],
+)
+def test_other_spoken_words_stay_wrong(reference, hypothesis):
+    assert SPOKEN.word_errors(reference, hypothesis)[0] == 1
+
+
+def test_whisper_s_own_normaliser_is_kept_for_the_paper_s_figures():
+    text = "At 10:30 a.m., 5 km"
+    assert TextMetrics().normalise(text) == EnglishTextNormalizer({})(text) != SPOKEN.normalise(text)
 
 
 def test_text_metrics_agree_with_their_libraries_with_an_empty_output_among_them(wordnet):

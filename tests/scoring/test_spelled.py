@@ -17,6 +17,10 @@ spell = Speller(["rubout", "enter", "march", "go"])
         ("MARCH THIRD NINETEEN TWENTY EIGHT", "March 3rd, 1928", "march 3 1 9 2 8"),
         ("S T O N E", "S.T.O.N.E.", "s t 0 n e"),
         ("G O L D", "GOLD", "go l d"),
+        ("FIVE AND A HALF", "5 and a half", "5 5"),
+        ("FIVE AND A HALF", "5 1/2", "5 5"),
+        ("ONE AND A HALF", "1½", "1 5"),
+        ("TEN THIRTY", "10:30", "1 0 3 0"),
         ("A ONE B", "A1B", "a 1 b"),
     ],
 )
