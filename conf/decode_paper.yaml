@@ -4,6 +4,7 @@ decode:
   reply: {temperature: 0.8, top_k: 30}
   speech: {temperature: 0.8, top_k: 30}
   samples: 10
+  cleanup: {cut_third_pair: true, reply_ratio: 3}
   batch_size: 2  # at 1.7B parameters, the cache of one exchange's ten samples can reach 2 GB
 
 test:

@@ -14,11 +14,12 @@ __all__ = ["UserError", "load"]
 
 
 def load(model: str | Path, *, ngpu: int = 0, settings: Iterable[str] = ()) -> "DialogueModel | JointModel":
-    """Load a model folder or a Hugging Face name. `settings` are `key=value`, as in `decode.samples=1`."""
+    """Load `base`, a model folder or a Hugging Face name. `settings` are such as `decode.samples=1`."""
     from espnet_cot.model_folder import is_joint, locate_model
+    from espnet_cot.speechlm.base_conf import names_base
 
     # torch loads here, and not on `import espnet_cot`.
-    if is_joint(folder := locate_model(model)):
+    if (folder := None if names_base(model) else locate_model(model)) and is_joint(folder):
         from espnet_cot.api.joint import JointModel
 
         return JointModel(model, folder, ngpu, settings)

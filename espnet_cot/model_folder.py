@@ -15,15 +15,19 @@ WEIGHTS = "model.safetensors"
 VOICE = "voice.safetensors"
 
 
-def locate_model(name: str | Path) -> Path:
-    """A model folder, or a Hugging Face name."""
+def locate_description(name: str | Path) -> Path:
+    """Of a model folder, or of a Hugging Face name."""
     folder = Path(name).expanduser()
     if not folder.exists() and not folder.is_absolute() and len(folder.parts) == 2:
-        fetch_file(str(name), DESCRIPTION)  # before any weights, in case this is some other kind of model
-        folder = fetch_folder(str(name))
+        return fetch_file(str(name), DESCRIPTION)
     if not (folder / DESCRIPTION).is_file():
         raise UserError(f"{name}: not a model folder, for it has no {DESCRIPTION}; a recipe writes exp/<tag>/model")
-    return folder
+    return folder / DESCRIPTION
+
+
+def locate_model(name: str | Path) -> Path:
+    folder = locate_description(name).parent  # before any weights, in case this is some other kind of model
+    return folder if folder == Path(name).expanduser() else fetch_folder(str(name))
 
 
 def is_joint(folder: Path) -> bool:

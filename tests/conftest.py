@@ -73,3 +73,11 @@ def talker(mimi, tmp_path_factory):
     from tests.tiny_model import save_talker
 
     return save_talker(tmp_path_factory.mktemp("talker"), mimi)
+
+
+@pytest.fixture(scope="session")
+def tiny_parts(tmp_path_factory):
+    """The folders of a chat model and a talker, both untrained."""
+    from tests.tiny_base import save_chat_model, save_tiny_talker
+
+    return save_chat_model(tmp_path_factory.mktemp("chat")), save_tiny_talker(tmp_path_factory.mktemp("head"))

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from espnet_cot.api.speech import Response, Speech
-from espnet_cot.compute import on_all_cores
 from espnet_cot.data.clips import Audio, Clip
 from espnet_cot.errors import UserError
 from espnet_cot.speechlm.context import Context
 from espnet_cot.speechlm.decoder import Frames
 from espnet_cot.speechlm.history import HISTORY, History, Said
-from espnet_cot.speechlm.render import Value
+from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.speechlm.settings import DecodeSettings
 from espnet_cot.units.store import Units
 
@@ -41,9 +40,9 @@ class Conversation:
         self._model, self._chain, self._context = model, model.chain, Context(model.bundle.model, 1)
         self.settings, self._voice = settings, model.voice_fields(self._chain, voice)
         self._said: deque[Said] = deque(maxlen=self._chain.history.turns if self._chain.history else 0)
-        self._last_turn: tuple[History, Units] | None = None
+        self._last_turn: tuple[History, Fields] | None = None
         self.last: Response | None = None  # once a stream has run out
-        model.encode([])  # the codec gets ready now, and not in the first turn
+        model.hear([])  # the codec and any recogniser get ready now, and not in the first turn
         if model.has_codec:
             model.tokenizer.decode([])
 
@@ -63,10 +62,9 @@ class Conversation:
     def stream(self, audio: Audio | Clip) -> Iterator[Event]:
         """Each text as it is finished, then the first sample's audio in chunks."""
         began = time.perf_counter()
-        with on_all_cores():
-            [units] = self._model.encode([self._model.listen(audio, allow_silence=False)])
-        self._last_turn = self.history, units
-        return self._run(self.history, units, {}, began)
+        [heard] = self._model.hear([self._model.listen(audio, allow_silence=False)])
+        self._last_turn = self.history, heard
+        return self._run(self.history, heard, {}, began)
 
     def redo(self, transcript: str | None = None, reply: str | None = None) -> Iterator[Event]:
         """The last turn again, in place of itself, from the texts that are given."""
@@ -82,9 +80,9 @@ class Conversation:
         texts = {f: text if own.get(f) == text else self._model.checked(text, f) for f, text in given.items()}
         return self._run(*self._last_turn, texts, time.perf_counter())
 
-    def _run(self, history: History, units: Units, given: dict[str, str], began: float) -> Iterator[Event]:
+    def _run(self, history: History, heard: Fields, given: dict[str, str], began: float) -> Iterator[Event]:
         model, texts, chunks, truncated = self._model, dict(given), [], False
-        fields: dict[str, Value] = {"user_speech": units, **self._voice, **given}
+        fields: dict[str, Value] = {**heard, **self._voice, **given}
         fields |= {HISTORY: history} if history else {}
         seconds, decoder, self.last = {}, model.bundle.decoder(self.settings), None
         yield from (Written(field, text) for field, text in given.items())

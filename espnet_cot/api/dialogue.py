@@ -1,38 +1,57 @@
 """A dialogue model: `respond`, `transcribe` and `speak`."""
 
 import contextlib
+import re
 import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from espnet_cot.api.base import load_base
 from espnet_cot.api.conversation import Conversation
 from espnet_cot.api.speech import Response, Speech
 from espnet_cot.compute import on_all_cores, pick_device
 from espnet_cot.config.loading import Layer, build, override_layer
+from espnet_cot.data.audio import resample
 from espnet_cot.data.clips import Audio, Clip, load_clip
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.inference_settings import InferenceSettings
-from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.chain import DRAFT, Chain
 from espnet_cot.speechlm.decoder import Decoded
 from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.render import Fields
+from espnet_cot.speechlm.history import HistorySettings
+from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.speechlm.settings import DecodeSettings
+from espnet_cot.text.spoken import spoken_form
 from espnet_cot.units.catalog import load_identified
 from espnet_cot.units.store import Units
 
 if TYPE_CHECKING:
+    from espnet_cot.recognisers.whisper import Whisper
     from espnet_cot.scoring.selection import Selector
 
 
 class DialogueModel:
-    def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
-        self.settings, self._device = InferenceSettings.read(folder, settings), pick_device(ngpu)
-        self._name, self.bundle = name, Bundle.load(folder, self._device).for_decoding(self.settings.decode.precision)
-        self.tokenizer = load_identified(self.bundle.description.speech_tokenizer, self._device, folder)
-        self.chain, self._decoder = self.bundle.description.chain, self.bundle.decoder(self.settings.decode)
+    def __init__(self, name: str | Path, folder: Path | None, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
+        """With no folder, it is `base`."""
+        self._name, self._device = name, pick_device(ngpu)
+        self.settings, bundle = (
+            (InferenceSettings.read(folder, settings), Bundle.load(folder, self._device))
+            if folder
+            else load_base(settings, self._device)
+        )
+        self.bundle, self._parts = bundle.for_decoding(self.settings.decode.precision), bundle.description.parts
+        self.tokenizer = load_identified(bundle.description.speech_tokenizer, self._device, folder or Path())
+        self.chain, self._decoder = bundle.description.chain, bundle.decoder(self.settings.decode)
+        if self._parts and not self.chain.history:  # its chat model can follow a conversation, trained on one or not
+            self.chain = Chain(links=self.chain.links, cascade=self.chain.cascade, history=HistorySettings())
+
+    @property
+    def voices(self) -> list[str]:
+        """The names that `voice` can take. The first is the default."""
+        return self._parts.talker.all_voices if self._parts else []
 
     def respond(self, audio: Audio, voice: Audio | None = None) -> Response:
         return self.respond_all([audio], voice)[0]
@@ -44,8 +63,8 @@ class DialogueModel:
         self.require_dialogue()
         began = time.perf_counter()
         prompt, size = self.voice_fields(self.chain, voice), self.settings.decode.batch_size
-        units = self.encode([self.listen(audio, allow_silence=False) for audio in audios])
-        decoded = self._decode(self.chain, [{"user_speech": own, **prompt} for own in units])
+        heard = self.hear([self.listen(audio, allow_silence=False) for audio in audios])
+        decoded = self._decode(self.chain, [own | prompt for own in heard])
         texts = [{field: text.cleaned for field, text in each.texts.items()} for each in decoded]
         spoken = [own.get(self.chain.links[-1].spoken_field or "") for own in texts]
         batches = (slice(start, start + size) for start in range(0, len(decoded), size))  # only the chosen audio stays
@@ -71,8 +90,7 @@ class DialogueModel:
     def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
         """Silence gives an empty transcript."""
         chain, clips = self._link("transcribe", "transcript", {"user_speech"}), [self.listen(audio) for audio in audios]
-        audible = self.encode([clip for clip in clips if len(clip.samples)])
-        decoded = iter(self._decode(chain, [{"user_speech": units} for units in audible]))
+        decoded = iter(self._decode(chain, self.hear([clip for clip in clips if len(clip.samples)])))
         return [next(decoded).texts["transcript"].cleaned if len(clip.samples) else "" for clip in clips]
 
     def speak(self, text: str, voice: Audio | None = None) -> Speech:
@@ -95,12 +113,15 @@ class DialogueModel:
 
     def checked(self, text: str, role: str) -> str:
         """A user's text, which the model can take."""
-        if not (text := " ".join(text.split())):
+        # The talker reads Markdown by its lines.
+        if not (text := text.strip() if self._parts else " ".join(text.split())):
             raise UserError(f"the {role} is empty: there is nothing to go on")
         if len(self.bundle.text.encode(text)) > (limit := self.settings.decode.max_text_pieces):
             raise UserError(f"the {role} is longer than one turn, {limit} text pieces; give a sentence at a time")
         if unknown := self.bundle.text.unknown(text):
             raise UserError(f"the {role} holds characters that the model never saw in training: {' '.join(unknown)}")
+        if role != "transcript" and self._parts and not re.search("[A-Za-z]", spoken_form(text)):
+            raise UserError(f"the {role} holds no English word to say")
         return text
 
     @property
@@ -113,27 +134,33 @@ class DialogueModel:
         return fingerprint([v if isinstance(v, str | tuple) else v.tolist() for k, v in fields.items() if k != "voice"])
 
     def require_dialogue(self) -> None:
-        if {*self.chain.inputs} - {"user_speech", "voice"} or "user_speech" not in self.chain.inputs:
+        if {*self.chain.inputs} - {"user_speech", "voice", *self._derived} or "user_speech" not in self.chain.inputs:
             inputs = ", ".join(self.chain.inputs)
             raise UserError(f"{self._name}: cannot respond to speech alone; its chain takes {inputs}")
 
     def _link(self, verb: str, target: str, given: set[str]) -> Chain:
         for link in self.chain.links:
-            if link.target == target and given - {"voice"} <= {*link.given} <= given:
+            if link.target == target and given - {"voice"} <= {*link.given} - self._derived <= given:
                 return Chain(links=[link])
         raise UserError(
             f"{self._name}: cannot {verb}, for its chain has no link from {' and '.join(sorted(given))} to {target}"
         )
 
-    def voice_fields(self, chain: Chain, voice: Audio | None) -> dict[str, Units]:
-        if "voice" not in chain.inputs:
+    def voice_fields(self, chain: Chain, voice: Audio | None) -> dict[str, Value]:
+        if self._parts and isinstance(voice, str | Path) and not Path(voice).is_file():
+            if str(voice) not in self.voices:
+                raise UserError(f"{voice}: no such file, and no such voice; the voices are {', '.join(self.voices)}")
+            return {"voice": str(voice)}
+        if "voice" not in chain.inputs and not self._parts:
             if voice is not None:
                 raise UserError(f"{self._name}: its chain takes no voice prompt")
             return {}
         if voice is not None:
             clip = load_clip(voice, self.tokenizer.sample_rate, self.settings.max_input_seconds, cut=True)
             [units] = self.encode([self.listen(clip, allow_silence=False)])
-            return {"voice": units[: self.bundle.description.voice_frames]}
+            return {"voice": units if self._parts else units[: self.bundle.description.voice_frames]}
+        if self._parts:
+            return {}
         if self.bundle.voice is None:
             raise UserError(f"{self._name}: has no default voice; give a few seconds of speech with --voice")
         return {"voice": self.bundle.voice}
@@ -141,7 +168,31 @@ class DialogueModel:
     def encode(self, clips: list[Clip]) -> list[Units]:
         return self.tokenizer.encode([clip.samples for clip in clips])
 
-    def _decode(self, chain: Chain, examples: list[Fields]) -> list[Decoded]:
+    def hear(self, clips: list[Clip]) -> list[dict[str, Value]]:
+        """Each as the fields that come of a user's turn."""
+        with on_all_cores() if len(clips) == 1 else contextlib.nullcontext():
+            heard: list[dict[str, Value]] = [{"user_speech": units} for units in self.encode(clips)]
+            if not self._derived:
+                return heard
+            whisper, size = self._recogniser, self.settings.decode.batch_size
+            waves = [resample(clip.samples, self.tokenizer.sample_rate, whisper.sample_rate) for clip in clips]
+            drafts = (
+                draft for start in range(0, len(waves), size) for draft in whisper.hear(waves[start : start + size])
+            )
+            return [own | {DRAFT: draft} for own, draft in zip(heard, drafts, strict=True)]
+
+    @property
+    def _derived(self) -> set[str]:
+        return {DRAFT} if self._parts else set()
+
+    @cached_property
+    def _recogniser(self) -> "Whisper":
+        from espnet_cot.recognisers.whisper import Whisper
+
+        assert self._parts is not None
+        return Whisper(self._parts.recogniser, self._device, self._parts.recogniser_precision)
+
+    def _decode(self, chain: Chain, examples: Sequence[Fields]) -> list[Decoded]:
         names = [self.seed_name(each) for each in examples]
         decoded = self._decoder.decode(chain, dict(zip(names, examples, strict=True)))
         return [decoded[name] for name in names]

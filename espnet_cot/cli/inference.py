@@ -27,7 +27,9 @@ def add_commands(commands: Any) -> None:
     for parser in (respond, transcribe):
         parser.add_argument("inputs", nargs="+", metavar="IN.wav", help="audio of any usual format, one turn each")
     for parser in (respond, speak):
-        parser.add_argument("--voice", type=Path, metavar="PROMPT.wav", help="speech in the voice to reply in")
+        parser.add_argument(
+            "--voice", type=Path, metavar="PROMPT.wav", help="speech in the voice to reply in, or a voice's name"
+        )
     respond.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the replies")
     respond.add_argument("--conversation", action="store_true", help="the inputs are one user's successive turns")
     speak.add_argument("--text", required=True)
@@ -41,7 +43,7 @@ def add_commands(commands: Any) -> None:
 
 def _add(commands: Any, name: str, run: Callable[[Namespace], int], summary: str) -> ArgumentParser:
     parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    parser.add_argument("--model", required=True, help="a model folder or a Hugging Face name")
+    parser.add_argument("--model", required=True, help="base, a model folder or a Hugging Face name")
     parser.add_argument("--ngpu", type=int, choices=(0, 1), default=0, help="1 runs on a GPU")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as decode.samples=1")
     parser.set_defaults(run=run)

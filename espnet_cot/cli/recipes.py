@@ -32,7 +32,8 @@ JOINT_STAGES = (
     *(f"joint.{name}" for name in ("split", "alphabet", "log_mel", "index", "aligners", "train", "passes")),
     *(f"joint.{name}" for name in ("decode", "score", "report", "pack", "summary")),
 )
-TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES}
+TALKER_STAGES = tuple(f"talker.{name}" for name in ("check", "record", "train", "pack"))
+TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES, "talker1": TALKER_STAGES}
 
 
 def add_commands(commands: Any) -> None:
@@ -126,8 +127,9 @@ def _stage(options: Namespace) -> None:
 
     from espnet_cot.stages.joint.recipe import JointRecipe
     from espnet_cot.stages.recipe import Recipe
+    from espnet_cot.stages.talker.recipe import TalkerRecipe
 
-    modules = {module.removeprefix("joint."): module for module in TEMPLATES[options.template]}
+    modules = {module.rpartition(".")[2]: module for module in TEMPLATES[options.template]}
     if options.name not in modules:
         raise UserError(f"no stage {options.name}; there are {', '.join(modules)}")
     if options.systems is None:
@@ -135,7 +137,7 @@ def _stage(options: Namespace) -> None:
     plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
     configs = [getattr(options, flag) for flag in CONFIGS]
     flags = Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain})
-    recipe = Recipe(flags) if options.template == "cot1" else JointRecipe(flags)
+    recipe = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}[options.template](flags)
     (recipe.root / "exp").mkdir(exist_ok=True)
     lock = FileLock(recipe.root / "exp/.lock", timeout=0)
     try:

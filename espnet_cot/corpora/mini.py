@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, recall_script, script
+from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, pace_script, recall_script, script
 from espnet_cot.corpora.settings import MiniSettings
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.records import write_json
@@ -21,6 +21,7 @@ def batches(folder: Path, settings: MiniSettings) -> list[Work]:
     sizes = {"train": settings.train_exchanges, "dev": settings.dev_exchanges, "test": settings.test_exchanges}
     scripts = [(name, "", script(name, size)) for name, size in sizes.items()]
     scripts += [(name, "_recall", recall_script(name, calls)) for name, calls in settings.recall_calls.items()]
+    scripts += [(name, "_pace", pace_script(name, calls)) for name, calls in settings.pace_calls.items()]
     works = []
     for set_name, kind, lines in scripts:
         for first in range(0, len(lines), EXCHANGES_PER_BATCH):
@@ -40,7 +41,7 @@ def record(batch: Work, folder: Path) -> None:
     from espnet_cot.corpora.mini_voices import VOICES, Voices
 
     set_name, first = batch.settings["set"] + batch.settings.get("kind", ""), batch.settings["first"]
-    per_call = RECALL_EXCHANGES if "kind" in batch.settings else EXCHANGES_PER_CALL
+    per_call = RECALL_EXCHANGES if batch.settings.get("kind") == "_recall" else EXCHANGES_PER_CALL
     lines: list[Lines] = batch.settings["lines"]
     voices, calls = Voices(seed_from(set_name, first)), {}
     (folder / AUDIO).mkdir()

@@ -96,6 +96,7 @@ HELD_OUT = {"test": 10, "dev": 8}
 
 RECALL_QUESTIONS = {slot: f"Which {slot} did I mention?" for slot in SLOTS if slot != "other_food"}
 RECALL_EXCHANGES = 5  # in a call
+PACES = [("I will be quick.", "quick", (0.6, 0.8)), ("There is no hurry.", "hurry", (1.25, 1.5))]
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,12 @@ class Lines:
 @dataclass(frozen=True)
 class Recall(Lines):
     needed_word: str
+
+
+@dataclass(frozen=True)
+class Paced(Lines):
+    needed_word: str
+    pace: float  # scales the length of the user's turn
 
 
 def script(set_name: str, exchanges: int) -> list[Lines]:
@@ -135,6 +142,16 @@ def recall_script(set_name: str, calls: int) -> list[Lines]:
         for slot in rng.sample(list(said), RECALL_EXCHANGES - 2):
             lines.append(Recall(RECALL_QUESTIONS[slot], f"You said {said[slot]}.", said[slot]))
     return lines
+
+
+def pace_script(set_name: str, calls: int) -> list[Lines]:
+    """In each call, two requests at both paces. So the words say nothing of the reply."""
+    rng = random.Random(f"{set_name} pace")
+    return [
+        Paced(lines.turn, reply, word, round(rng.uniform(*lengths), 2))
+        for lines in script(set_name, 2 * calls)
+        for reply, word, lengths in rng.sample(PACES, 2)
+    ]
 
 
 def _lines(kind: Kind, pair: tuple[str, ...], rng: random.Random) -> Lines:

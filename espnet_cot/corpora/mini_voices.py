@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import soundfile
 
-from espnet_cot.corpora.mini_script import Lines, Recall
+from espnet_cot.corpora.mini_script import Lines, Paced, Recall
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.files.records import Record
 from espnet_cot.piper import locate_voice, piper_voice
@@ -39,11 +39,11 @@ class Voices:
             for name, (network, settings) in voice_files().items()
         }
 
-    def say(self, text: str, speaker: str, role: str) -> Samples:
+    def say(self, text: str, speaker: str, role: str, pace: float | None = None) -> Samples:
         from piper import SynthesisConfig
 
         voice = self._voices[speaker]
-        manner = SynthesisConfig(volume=0.8, **MANNERS[role])
+        manner = SynthesisConfig(volume=0.8, **MANNERS[role] | ({"length_scale": pace} if pace else {}))
         samples = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text, manner)])
         return np.pad(resample(samples, voice.config.sample_rate, RATE), (LEAD_IN, 0))
 
@@ -56,13 +56,16 @@ class Voices:
             for channel, (role, speaker, text) in enumerate(
                 (("user", user, lines.turn), ("agent", agent, lines.reply))
             ):
-                samples = self.say(text, speaker, role)
+                samples = self.say(
+                    text, speaker, role, lines.pace if isinstance(lines, Paced) and role == "user" else None
+                )
                 if by_phone and role == "user":
                     samples = resample(resample(samples, RATE, PHONE_RATE), PHONE_RATE, RATE)
                 piece = np.zeros((len(samples) + PAUSE, 2), np.float32)
                 piece[: len(samples), channel] = samples
                 times = {"start": position / RATE, "end": (position + len(samples)) / RATE}
-                labels = {"subset": "recall", "needed_word": lines.needed_word} if isinstance(lines, Recall) else {}
+                labels = {"needed_word": lines.needed_word} if isinstance(lines, Recall | Paced) else {}
+                labels |= {"subset": "recall"} if isinstance(lines, Recall) else {}
                 utterances.append(
                     {"channel": channel, "speaker": speaker, "role": role, "text": text, **times, **labels}
                 )

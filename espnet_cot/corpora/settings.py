@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from espnet_cot.config.section import Section, optional
 
@@ -20,11 +20,13 @@ def lhotse_recipes() -> list[str]:
 
 
 class MiniSettings(Section):
-    train_exchanges: PositiveInt = 800
-    dev_exchanges: PositiveInt = 80
-    test_exchanges: PositiveInt = 100
+    train_exchanges: NonNegativeInt = 800
+    dev_exchanges: NonNegativeInt = 80
+    test_exchanges: NonNegativeInt = 100
     # Further calls, by set, in which the user makes two requests and then asks three times about them.
     recall_calls: dict[Literal["train", "dev", "test"], PositiveInt] = optional({})
+    # Further calls in which each request is said twice, hurriedly and slowly, and the reply depends on which.
+    pace_calls: dict[Literal["train", "dev", "test"], PositiveInt] = optional({})
 
 
 class CorpusSettings(Section):

@@ -35,6 +35,9 @@ def build_single_turns(utterances: Sequence[Utterance], settings: TurnSettings) 
 
 
 def build_exchanges(utterances: Sequence[Utterance], settings: TurnSettings) -> Built:
+    roles = {str(utterance.custom.get("role")).casefold() for utterance in utterances}
+    if settings.reply_roles is None and (agents := [role for role in settings.agent_roles if role.casefold() in roles]):
+        settings = settings.model_copy(update={"reply_roles": agents})
     ordered = sorted(
         (_shifted(utterance, 1) for utterance in utterances),
         key=lambda utterance: (utterance.start, -utterance.end, utterance.id),

@@ -50,6 +50,7 @@ def serve(model: DialogueModel, voices: Sequence[Path], examples: Sequence[Path]
 
 def _named(model: DialogueModel, voices: Sequence[Path]) -> dict[str, Path | None]:
     named: dict[str, Path | None] = {} if model.bundle.voice is None else {DEFAULT_VOICE: None}
+    named |= {name: Path(name) for name in model.voices}
     for voice in voices:
         if voice.stem in (*named, OWN_VOICE):
             raise UserError(f"{voice}: another voice is called {voice.stem}; rename the file")

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from espnet_cot.speechlm.chain import modality_of
-from espnet_cot.speechlm.render import Renderer, Span
+from espnet_cot.speechlm.drafts import expected_pieces
+from espnet_cot.speechlm.render import Renderer, Span, Talk
 from espnet_cot.speechlm.settings import LossSettings, NoiseSettings
 from espnet_cot.speechlm.vocabulary import END, HIDDEN, PAD, Rows
 from espnet_cot.training.batching import Share
@@ -22,6 +23,21 @@ class Targets:
     rows: Tensor  # [n, streams]
     weights: Tensor  # [n, streams]; 0 where nothing is scored
     names: Tensor  # [n] indexes into the batch's names
+    expected: Tensor  # [n] the next piece of the draft that a row corrects, or -1
+
+
+@dataclass(frozen=True)
+class Talks:
+    """The talker's targets. Each of their frames has the same weight."""
+
+    name: str
+    places: list[int]  # of the last row before each
+    talks: list[Talk]
+    frame_weight: float
+
+    @property
+    def weight(self) -> float:
+        return self.frame_weight * sum(len(talk.units) for talk in self.talks)
 
 
 @dataclass(frozen=True)
@@ -31,10 +47,13 @@ class Batch:
     targets: dict[str, Targets]  # by modality
     names: tuple[str, ...]  # under which losses are reported
     dropout: float
+    talks: list[Talks]
 
     @property
     def weight(self) -> float:
-        return sum(float(targets.weights.sum()) for targets in self.targets.values())
+        return sum(float(targets.weights.sum()) for targets in self.targets.values()) + sum(
+            talks.weight for talks in self.talks
+        )
 
 
 class Collator:
@@ -53,23 +72,29 @@ class Collator:
         if not own:  # a rank with nothing to do must still take its turn
             own, scale = damaged[:1], 0
         found: dict[str, list[tuple[np.ndarray, ...]]] = {}
+        talks: dict[str, Talks] = {}
         inputs, start = [], 0
 
-        def add(modality: str, rows: Rows, weights: np.ndarray, name: str) -> None:
+        def add(modality: str, rows: Rows, weights: np.ndarray, name: str, draft: list[int] | None = None) -> None:
             places, names = start - 1 + np.arange(len(rows)), np.full(len(rows), self._names.index(name))
             found.setdefault(modality, []).append(
-                (places, rows, (scale * weights * (rows != PAD)).astype(np.float32), names)
+                (places, rows, (scale * weights * (rows != PAD)).astype(np.float32), names, self._expected(rows, draft))
             )
 
         for span, seen in (pair for pairs in own for pair in pairs):
             inputs.append(seen)
-            if span.field and span.target_of:
+            if span.talk and span.target_of:
+                group = talks.setdefault(span.target_of, Talks(span.target_of, [], [], scale * self._loss.streams[0]))
+                group.places.append(start - 1)
+                group.talks.append(span.talk)
+            elif span.field and span.target_of:
                 modality = modality_of(span.field)
                 add(
                     modality,
                     span.rows,
                     np.where(span.rows == END, self._loss.end, self._weights[modality]),
                     span.target_of,
+                    span.draft,
                 )
                 if self._loss.guide and span.spoken is not None and len(span.spoken):
                     add("text", self._paced(span.spoken, len(span.rows)), np.array(self._loss.guide), GUIDE)
@@ -79,7 +104,14 @@ class Collator:
             for modality, spans in found.items()
         }
         lengths = [sum(len(span.rows) for span, _ in pairs) for pairs in own]
-        return Batch(torch.from_numpy(np.concatenate(inputs)), lengths, targets, self._names, self._noise.dropout)
+        rows = torch.from_numpy(np.concatenate(inputs))
+        return Batch(rows, lengths, targets, self._names, self._noise.dropout, [*talks.values()])
+
+    def _expected(self, rows: Rows, draft: list[int] | None) -> np.ndarray:
+        if draft is None:
+            return np.full(len(rows), -1)
+        written = (rows[:-1, 0] - self._vocabulary.first_text_id).tolist()
+        return np.array(expected_pieces(draft, written, self._vocabulary.text_size))
 
     def _paced(self, text: Rows, count: int) -> Rows:
         """The piece that each of `count` rows of speech would be saying at an even pace, by its letters and a gap."""

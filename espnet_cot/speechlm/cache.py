@@ -36,11 +36,15 @@ class Cache:
         keys, values = self._with_new(layer, key, value)
         if window not in self._masks:
             self._masks[window] = causal_mask(self.positions, self._used, window).to(query.dtype)
+        return self._attend(query, keys, values, self._masks[window], scale)
+
+    @staticmethod
+    def _attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float) -> Tensor:
         if query.shape[2] > 1:
-            return scaled_dot_product_attention(query, keys, values, self._masks[window], scale=scale, enable_gqa=True)
+            return scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=True)
         # The heads that share keys go as the rows of one head, so that the cache is read once.
         grouped = query.reshape(*keys.shape[:2], -1, query.shape[3])
-        return scaled_dot_product_attention(grouped, keys, values, self._masks[window], scale=scale).reshape_as(query)
+        return scaled_dot_product_attention(grouped, keys, values, mask, scale=scale).reshape_as(query)
 
     def _with_new(self, layer: int, key: Tensor, value: Tensor) -> Tensor:
         """Store them, and give all keys and values."""

@@ -6,12 +6,14 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from espnet_cot.config.section import Section, optional
+from espnet_cot.errors import UserError
 from espnet_cot.speechlm.history import MARKERS, HistorySettings
 
 Modality = Literal["text", "speech", "voice"]
 
 # Any other field is text: `transcript`, `reply`, or a key of the turn's `custom` in the manifest.
 AUDIO_FIELDS: dict[str, Modality] = {"user_speech": "speech", "reply_speech": "speech", "voice": "voice"}
+DRAFT = "draft"  # a recogniser's transcript of `user_speech`
 
 
 def modality_of(field: str) -> Modality:
@@ -57,6 +59,28 @@ class Chain(Section):
         if self.history and self.examples != "exchanges":
             raise ValueError("only exchanges have a history")
         return self
+
+    def for_base(self) -> "Chain":
+        """As the base model runs it: a link that transcribes the user's speech is given the draft too."""
+        links = []
+        for link in self.links:
+            is_heard = link.target == "transcript" and "user_speech" in link.given
+            if modality_of(link.target) == "speech" and link.spoken_field is None:
+                raise UserError(
+                    f"link {link.task}: the base model speaks a text, and this link is given none; "
+                    "train this chain from scratch or from a backbone, as with --train_config conf/scratch.yaml"
+                )
+            if link.composes and {modality_of(field) for field in link.given} != {"text"}:
+                raise UserError(
+                    f"link {link.task}: the base model answers texts, and hears the speech of earlier links; "
+                    "give this link the transcript, after a link that makes it"
+                )
+            links.append(
+                link.model_copy(update={"given": [*link.given, DRAFT]})
+                if is_heard and DRAFT not in link.given
+                else link
+            )
+        return Chain(examples=self.examples, links=links, cascade=self.cascade, history=self.history)
 
     @property
     def sequences(self) -> list["Chain"]:

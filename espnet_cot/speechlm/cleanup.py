@@ -1,4 +1,4 @@
-"""Cutting loops and overlong replies between the links, by the paper's rules."""
+"""Cutting loops between the links and, if conf asks for the paper's rules, repetitive or overlong replies."""
 
 import re
 from collections import defaultdict
@@ -35,22 +35,24 @@ def clean_transcript(text: str) -> str:
 
 
 def clean_reply(text: str, transcript: str | None, settings: CleanupSettings) -> str:
-    """Cut before the third time that any two words occur together, then back to a sentence end within the limit."""
-    words = text.split()
+    """Its lines stay as they were, for a chat model's lists are spoken by them."""
+    words = clean_transcript(text).split()
     keys = _keys(words)
     seen: dict[tuple[str, str], int] = defaultdict(int)
-    for index in range(len(keys) - 1):  # a longer n-gram cannot come a third time before its first two words do
+    # A longer n-gram cannot come a third time before its first two words do.
+    for index in range(len(keys) - 1) if settings.cut_third_pair else ():
         pair = (keys[index], keys[index + 1])
         seen[pair] += 1
         if seen[pair] == 3:
             words = words[:index]
             break
-    if transcript is not None:
+    if transcript is not None and settings.reply_ratio:
         limit = max(int(settings.reply_ratio * len(transcript.split())), settings.reply_floor)
         if len(words) > limit:
             ends = [index + 1 for index in range(limit) if SENTENCE_END.search(words[index])]
             words = words[: max(ends, default=limit)]
-    return " ".join(words)
+    kept = "".join(re.findall(r"\S+\s*", text)[: len(words)]).rstrip()
+    return re.sub(r"(?<=\S)[^\S\n]+", " ", kept)
 
 
 def _keys(words: list[str]) -> list[str]:

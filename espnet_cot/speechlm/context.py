@@ -2,8 +2,9 @@
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from espnet_cot.speechlm.cache import Cache, Forks
+from espnet_cot.speechlm.cache import Forks
 from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.vocabulary import PAD, Rows
 
@@ -12,19 +13,26 @@ class Context:
     """The rows that each sequence of a batch has in the cache."""
 
     def __init__(self, model: SpeechLM, size: int) -> None:
-        self._model, self.cache = model, Cache()
+        self._model, self.cache = model, model.new_cache()
         self.rows: list[Rows] = [model.vocabulary.marker_rows()] * size
 
     def advance_to(self, prompts: list[Rows]) -> Tensor:
         """Feed each prompt from where it departs from the cache, and return the last states: [batch, width]."""
-        starts = [_shared_rows(held, prompt[:-1]) for held, prompt in zip(self.rows, prompts, strict=True)]
-        tails = [torch.from_numpy(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
+        pairs = zip(self.rows, prompts, strict=True)
+        starts = [self._model.resumable(prompt, _shared_rows(held, prompt[:-1])) for held, prompt in pairs]
+        tails = [prompt[start:] for prompt, start in zip(prompts, starts, strict=True)]
         self.rows = [prompt[:start] for prompt, start in zip(prompts, starts, strict=True)]  # in case feeding fails
-        # Padding lands beyond a sequence's end, where nothing attends to it before it is overwritten.
-        padded = torch.nn.utils.rnn.pad_sequence(tails, batch_first=True, padding_value=PAD).to(self._model.device)
-        states = self.feed(padded, torch.tensor(starts, device=padded.device), max(starts) + padded.shape[1])
+        states = self.try_out(tails)
         self.rows = prompts
         return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
+
+    def try_out(self, tails: list[Rows]) -> Tensor:
+        """The states [batch, rows, width] of rows that may follow. The caller adds those that it accepts to `rows`."""
+        starts = list(map(len, self.rows))
+        # Padding lands beyond a sequence's end, where nothing attends to it before it is overwritten.
+        padded = pad_sequence(list(map(torch.from_numpy, tails)), batch_first=True, padding_value=PAD)
+        padded = padded.to(self._model.device)
+        return self.feed(padded, torch.tensor(starts, device=padded.device), max(starts) + padded.shape[1])
 
     def feed(self, rows: Tensor, starts: Tensor, reach: int) -> Tensor:
         """Rows [batch, rows, streams] go in at each sequence's start [batch], and none goes beyond `reach`."""

@@ -1,22 +1,42 @@
 """`model.json`: what a model folder says of itself. Reading it needs no torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from espnet_cot.config.loading import Layer, build
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Precision, Section, optional
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.model_folder import DESCRIPTION, is_joint
 from espnet_cot.pretrained import found_from
 from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.chat_render import ChatRenderer
+from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.settings import HeadSettings
+from espnet_cot.speechlm.text import BackboneTokenizer, TextTokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
+from espnet_cot.talker.settings import TalkerDescription
 from espnet_cot.units.settings import TokenizerIdentity
 
 TEXT_TOKENIZER = "text"
 FORMAT = 1
+
+
+class Sources(Section):
+    chat: str
+    talker: str | None  # null is the one that the toolkit brings
+
+
+class Parts(Section):
+    """What a base model, trained or not, is made of."""
+
+    recogniser: str
+    recogniser_precision: Precision
+    instruction: str
+    end_pieces: list[int]  # with which the chat model ends an answer
+    talker: TalkerDescription
+    sources: Sources | None  # where the weights are, until it has been trained and holds its own
 
 
 class Description(Section):
@@ -29,6 +49,7 @@ class Description(Section):
     chain: Chain  # the one that it was last trained for
     tasks: list[str] = []
     voice_frames: int = 0
+    parts: Parts | None = optional(None)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -45,10 +66,22 @@ class Description(Section):
         return build(cls, [Layer(str(folder / DESCRIPTION), values)]).renamed(lambda name, _: found_from(folder, name))
 
     def renamed(self, rename: Callable[[str, str], str]) -> "Description":
-        """With each model of its speech tokenizer passed through `rename(name, role)`."""
+        """With its recogniser and each model of its speech tokenizer passed through `rename(name, role)`."""
         identity = self.speech_tokenizer
         identity = identity.model_copy(update={"settings": identity.settings.renamed(rename)})
-        return self.model_copy(update={"speech_tokenizer": identity})
+        changes = {"recogniser": rename(self.parts.recogniser, "recogniser")} if self.parts else {}
+        return self.model_copy(update={"speech_tokenizer": identity}).with_parts(**changes)
+
+    def with_parts(self, **changes: Any) -> "Description":
+        return self.model_copy(update={"parts": self.parts and self.parts.model_copy(update=changes)})
+
+    def renderer(self, text: TextTokenizer, tasks: Iterable[str] = (), learnt_voices: Iterable[str] = ()) -> Renderer:
+        """With any further tasks and voices that it is about to learn."""
+        vocabulary = self.vocabulary.with_tasks(tasks)
+        if self.parts is None:
+            return Renderer(vocabulary, text)
+        assert isinstance(text, BackboneTokenizer)
+        return ChatRenderer(vocabulary, text, self.parts.instruction, (*learnt_voices, *self.parts.talker.learnt))
 
     def require_tokenizer(self, found: TokenizerIdentity, folder: Path) -> None:
         if found.codebooks != self.speech_tokenizer.codebooks:

@@ -13,16 +13,22 @@ from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.speechlm.chain import Chain, modality_of
+from espnet_cot.speechlm.chain import DRAFT, Chain, modality_of
+from espnet_cot.speechlm.chat_render import ChatRenderer
+from espnet_cot.speechlm.corrections import corrected
 from espnet_cot.speechlm.history import HISTORY, MARKERS, History, Said
 from espnet_cot.speechlm.render import Fields, Renderer, Value
 from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
 
+SIGNATURE_REPLIES = 20  # by which a learnt voice is known
+
 
 class Examples:
-    def __init__(self, table: TurnTable, units: Mapping[str, Units], voice_frames: int) -> None:
-        self.table, self.units, self.voice_frames = table, units, voice_frames
+    def __init__(
+        self, table: TurnTable, units: Mapping[str, Units], voice_frames: int, drafts: Mapping[str, str] | None = None
+    ) -> None:
+        self.table, self.units, self.voice_frames, self.drafts = table, units, voice_frames, drafts
 
     def of(self, chain: Chain) -> Lazy[Exchange]:
         return self.table.exchanges if chain.examples == "exchanges" else self.table.single_turns
@@ -59,6 +65,8 @@ class Examples:
                 return self.units[exchange.turn.id]
             case "reply_speech":
                 return self.units[exchange.reply.id]
+            case "draft" if self.drafts is not None:
+                return self.drafts[exchange.turn.id]
             case "voice":
                 turn = self.voice_turn(exchange.reply, rng)
                 return self.units[turn.id][: self.voice_frames] if turn else self.units[exchange.reply.id][:0]
@@ -72,6 +80,37 @@ class Examples:
             if not turn.overlaps(reply):
                 return turn
         return None
+
+
+class BaseExamples(Examples):
+    """As the base model is trained on them: a transcript corrects its draft, and a voice is a name."""
+
+    def __init__(self, plain: Examples, learn_voices: Sequence[str]) -> None:
+        super().__init__(plain.table, plain.units, plain.voice_frames, plain.drafts)
+        self._voices = {name.casefold(): name for name in learn_voices}
+
+    def voice_of(self, reply: Utterance) -> str:
+        """Empty if it is not one to learn."""
+        labels = (str(label).casefold() for label in (reply.speaker, reply.custom.get("role")))
+        return next((self._voices[label] for label in labels if label in self._voices), "")
+
+    def speech_of(self, voice: str) -> Units:
+        """Its first replies, end to end."""
+        replies = (each.reply for each in self.table.exchanges if self.voice_of(each.reply) == voice)
+        if not (first := list(itertools.islice(replies, SIGNATURE_REPLIES))):
+            seen = (each.reply for each in self.table.exchanges[:1000])
+            labels = sorted({str(label) for each in seen for label in (each.custom.get("role"), each.speaker) if label})
+            raise UserError(
+                f"model.learn_voices: no training reply has the speaker or role {voice}; "
+                f"there are {', '.join(labels[:20])}"
+            )
+        return np.concatenate([self.units[reply.id] for reply in first])
+
+    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, Value]:
+        fields = super().fields(exchange, [name for name in names if name != "voice"], rng)
+        if DRAFT in fields and "transcript" in fields:
+            fields["transcript"] = corrected(str(fields[DRAFT]), exchange.turn.text)
+        return fields | {"voice": self.voice_of(exchange.reply)}
 
 
 @dataclass(frozen=True)
@@ -92,6 +131,9 @@ class Sizes(NamedTuple):
 
 def rendered_sizes(chain: Chain, examples: Examples, renderer: Renderer) -> Sizes:
     """Each piece or frame adds one row, so only an empty example is rendered."""
+    if isinstance(renderer, ChatRenderer):  # a template adds rows as it likes
+        whole = (_rendered_size(chain, examples, renderer, exchange) for exchange in examples.of(chain))
+        return Sizes(*np.fromiter(whole, np.dtype((np.int64, 2))).T)
     frames = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
     empty = {name: {"text": "", "speech": frames[:0], "voice": frames}[modality_of(name)] for name in chain.fields}
     spans = [span for sequence in chain.sequences for span in renderer.render(sequence, cast(Fields, empty))]
@@ -110,6 +152,12 @@ def rendered_sizes(chain: Chain, examples: Examples, renderer: Renderer) -> Size
 
     rows, cuts = np.fromiter(map(content, examples.of(chain)), np.dtype((np.int64, 2))).T
     return Sizes(rows + sum(len(span.rows) for span in spans), cuts)
+
+
+def _rendered_size(chain: Chain, examples: Examples, renderer: Renderer, exchange: Exchange) -> tuple[int, int]:
+    fields = {**examples.fields(exchange, chain.fields, np.random.default_rng(0)), **examples.history(exchange, chain)}
+    rows = sum(len(span.rows) for sequence in chain.sequences for span in renderer.render(sequence, fields))
+    return rows, renderer.fitted(chain, fields).cut_pieces
 
 
 def prompt_rng(exchange: Exchange) -> np.random.Generator:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
 from safetensors import numpy as numpy_tensors
 from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
@@ -15,6 +16,7 @@ from espnet_cot.model_folder import VOICE, WEIGHTS, reading_weights
 from espnet_cot.onednn import for_inference
 from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
 from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.chat_model import ChatLM
 from espnet_cot.speechlm.decoder import Decoder
 from espnet_cot.speechlm.description import TEXT_TOKENIZER, Description
 from espnet_cot.speechlm.model import SpeechLM
@@ -23,11 +25,18 @@ from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
 from espnet_cot.speechlm.table_model import TableLM
 from espnet_cot.speechlm.text import TextTokenizer, load_text_tokenizer
 from espnet_cot.speechlm.vector_model import VectorLM
+from espnet_cot.talker.settings import BUNDLED_TALKER
+from espnet_cot.units.catalog import load_identified
 from espnet_cot.units.settings import CENTROIDS, TokenizerIdentity
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks
 
-KINDS: dict[str, Callable[[Backbone, Description], SpeechLM]] = {"depth": VectorLM, "delay": VectorLM, "table": TableLM}
+KINDS: dict[str, Callable[[Backbone, Description], SpeechLM]] = {
+    "depth": VectorLM,
+    "delay": VectorLM,
+    "table": TableLM,
+    "talker": ChatLM,
+}
 
 
 def empty_model(description: Description) -> SpeechLM:
@@ -36,6 +45,10 @@ def empty_model(description: Description) -> SpeechLM:
         backbone = untrained_backbone(description.backbone)
     backbone.tie_weights()
     return KINDS[description.head.kind](backbone, description)
+
+
+def _codebooks(description: Description, device: str, folder: Path) -> Codebooks:
+    return load_identified(description.speech_tokenizer, device, folder).codebooks
 
 
 @dataclass
@@ -47,7 +60,7 @@ class Bundle:
 
     @property
     def renderer(self) -> Renderer:
-        return Renderer(self.model.vocabulary, self.text)
+        return self.description.renderer(self.text)
 
     def for_decoding(self, precision: str = "float32") -> "Bundle":
         """In place. It can then no longer be trained or saved."""
@@ -87,6 +100,28 @@ class Bundle:
         model.start_from(codebooks)
         return cls(description, model, text)
 
+    @classmethod
+    def assemble(cls, description: Description, text: TextTokenizer, device: str) -> "Bundle":
+        """The base model, from its parts' own weights."""
+        sources = description.parts.sources if description.parts else None
+        assert sources is not None
+        codebooks = _codebooks(description, device, Path())
+        with torch.random.fork_rng([]):
+            torch.manual_seed(0)  # it is one model, whoever assembles it
+            model = ChatLM(pretrained_backbone(sources.chat), description)
+            model.start_from(codebooks)
+        with reading_weights(talker := Path(sources.talker or BUNDLED_TALKER)):
+            model.talker.load_weights(talker)
+        model.codec_vectors = codebooks.vectors
+        return cls(description.with_parts(sources=None), model.to(device).eval(), text)
+
+    def add_voice(self, name: str, speech: Units) -> None:
+        """For the talker to learn, from more speech like this."""
+        assert isinstance(self.model, ChatLM)
+        with torch.no_grad():
+            self.model.talker.add_voice(name, self.model.latents_of(speech))
+        self.description = self.description.with_parts(talker=self.model.talker.description)
+
     def take_on(self, chain: Chain, mix: list[Chain], voice_frames: int) -> None:
         """Get ready to be trained for `chain` on a mix of chains, whose new tasks take spare markers."""
         self.model.vocabulary = self.model.vocabulary.with_tasks(marker for each in mix for marker in each.markers)
@@ -107,7 +142,11 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path, device: str) -> "Bundle":
         description = Description.read(folder)
+        if description.parts and description.parts.sources:
+            return cls.assemble(description, load_text_tokenizer(folder / TEXT_TOKENIZER), device)
         model = empty_model(description)
+        if isinstance(model, ChatLM):
+            model.codec_vectors = _codebooks(description, device, folder).vectors
         with reading_weights(folder):
             load_model(model, folder / WEIGHTS)
             voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None

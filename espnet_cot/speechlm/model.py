@@ -6,21 +6,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, pad
 
-from espnet_cot.speechlm.attention import Attention
+from espnet_cot.speechlm.attention import Attention, Packed
 from espnet_cot.speechlm.backbone import Backbone
-from espnet_cot.speechlm.vocabulary import END, PAD, Vocabulary
+from espnet_cot.speechlm.cache import Cache
+from espnet_cot.speechlm.vocabulary import END, PAD, Rows, Vocabulary
 from espnet_cot.units.tokenizer import Codebooks
 
 
 class SpeechLM(nn.Module, ABC):
-    """Logits cover one modality's own ids. Where a span may end, END is one more column, the last.
-
-    Its two kinds differ in how a code enters and leaves: as the codec's own vector, or by a free table.
-    """
+    """Logits cover one modality's own ids. Where a span may end, END is one more column, the last."""
 
     stream_offsets: Tensor
-    end_head: nn.Linear  # its first output is for text, and its last for speech
-    sampled_streams: int  # the others follow from `other_codes`
+    sampled_streams: int
 
     def __init__(self, backbone: Backbone, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -42,6 +39,16 @@ class SpeechLM(nn.Module, ABC):
     @property
     def max_rows(self) -> int:
         return self.backbone.config.max_position_embeddings
+
+    def new_cache(self) -> Cache:
+        return Cache()
+
+    def packed(self, lengths: list[int]) -> Attention:
+        return Packed(lengths, self.device)
+
+    def resumable(self, prompt: Rows, start: int) -> int:
+        """The last row, up to `start`, from which a prompt can be fed on top of the cache."""
+        return start
 
     def forward(self, rows: Tensor, attention: Attention, input_dropout: float = 0.0) -> Tensor:
         """[batch, rows, streams] -> states [batch, rows, width]"""
@@ -68,12 +75,31 @@ class SpeechLM(nn.Module, ABC):
         """Target rows as columns of their logits: [n, streams] -> [n]"""
         return torch.where(rows[:, 0] == END, self.vocabulary.text_size, rows[:, 0] - self.vocabulary.first_text_id)
 
+    @abstractmethod
+    def text_logits(self, states: Tensor, expected: Tensor | None = None) -> Tensor:
+        """[n, width] -> [n, text pieces + 1]. `expected` [n] is each row's next piece of a draft, or -1."""
+
+    @abstractmethod
+    def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None: ...
+
+    @abstractmethod
+    def _embed_codes(self, codes: Tensor) -> Tensor:
+        """[batch, rows, streams] -> [batch, rows, width]"""
+
+
+class CodeLM(SpeechLM):
+    """It writes speech as it does text, a row at a time, and is given no draft to copy.
+
+    Its two kinds differ in how a code enters and leaves: as the codec's own vector, or by a free table.
+    """
+
+    end_head: nn.Linear  # its first output is for text, and its last for speech
+
     def speech_classes(self, rows: Tensor) -> Tensor:
         """Target rows as columns of their logits, with -1 for padding: [n, streams] -> [n, streams]"""
         return torch.where(rows == END, self.vocabulary.codebook_size, self.codes_in(rows))
 
-    def text_logits(self, states: Tensor) -> Tensor:
-        """[n, width] -> [n, text pieces + 1]"""
+    def text_logits(self, states: Tensor, expected: Tensor | None = None) -> Tensor:
         states, head = self._for_first_stream(states), self.backbone.get_output_embeddings()
         # A backbone may pad its vocabulary beyond the tokenizer's.
         pieces = head(states.to(self.backbone.dtype))[:, : self.vocabulary.text_size]
@@ -102,13 +128,6 @@ class SpeechLM(nn.Module, ABC):
 
     def _for_first_stream(self, states: Tensor) -> Tensor:
         return states
-
-    @abstractmethod
-    def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None: ...
-
-    @abstractmethod
-    def _embed_codes(self, codes: Tensor) -> Tensor:
-        """[..., streams] -> [..., width]"""
 
     @abstractmethod
     def _code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:

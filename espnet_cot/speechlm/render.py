@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,22 @@ Value = str | Units | History
 Fields = Mapping[str, Value]
 
 
+class Talk(NamedTuple):
+    """Speech that the talker is to learn."""
+
+    text: str
+    voice: str
+    units: Units
+
+
 @dataclass(frozen=True)
 class Span:
     rows: Rows
     field: str | None = None  # None for markers
     target_of: str | None = None  # the task whose loss these rows carry
     spoken: Rows | None = None  # for target speech, the text that it says
+    draft: list[int] | None = None  # for a target text, the pieces that it corrects
+    talk: Talk | None = None  # in place of rows
 
 
 def joined(spans: list[Span]) -> Rows:
@@ -76,9 +87,10 @@ class Renderer:
                 pieces = span.rows[:, 0] - self.vocabulary.first_text_id
                 content = self.text.decode(pieces[pieces >= 0].tolist())
             else:
-                content = f"[{span.field}: {(span.rows[:, 0] >= self.vocabulary.first_code_id).sum()} frames]"
+                frames = len(span.talk.units) if span.talk else (span.rows[:, 0] >= self.vocabulary.first_code_id).sum()
+                content = f"[{span.field}: {frames} frames]"
             words.append(f"*{content} <end>*" if span.target_of else content)
-        return " ".join(words)
+        return " ".join(words).replace("\n", " ")
 
     def _marker(self, marker: int) -> Span:
         return Span(self.vocabulary.marker_rows(marker))

@@ -1,13 +1,16 @@
 """Settings of the SpeechLM: its shape, its objective and its decoding."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from espnet_cot.config.section import Precision, Section, optional
+from espnet_cot.talker.settings import BUNDLED_TALKER
 from espnet_cot.training.settings import LoopSettings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+BASE = "base"  # where a model is named
 
 
 class ScratchSettings(Section):
@@ -27,7 +30,7 @@ class ScratchSettings(Section):
 
 
 class HeadSettings(Section):
-    kind: Literal["depth", "delay", "table"] = "depth"
+    kind: Literal["depth", "delay", "table", "talker"] = "depth"
     width: PositiveInt = 1024
     code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
     sampled_streams: PositiveInt | None = 1  # for the depth head; null samples all. See SpeechHead.
@@ -36,10 +39,26 @@ class HeadSettings(Section):
     voice_rows: NonNegativeInt = optional(0)
 
 
+class BaseSettings(Section):
+    """The parts of the base model. conf/base.yaml names the usual ones."""
+
+    chat: str
+    recogniser: str
+    recogniser_precision: Precision = "float32"
+    talker: str | None = None  # a folder that its recipe packed; null is the one that the toolkit brings
+    instruction: str = ""
+
+    @property
+    def talker_folder(self) -> Path:
+        return Path(self.talker).expanduser() if self.talker else BUNDLED_TALKER
+
+
 class ModelSettings(Section):
     backbone: str | None = None  # a Hugging Face causal LM, by name or folder
-    init: str | None = None  # a SpeechLM to start from, by name or folder; stage 7 is then skipped
+    init: str | None = None  # a SpeechLM to start from: `base`, a name or a folder; stage 7 is then skipped
     opuslm: str | None = optional(None)  # the same, from a checkpoint in OpusLM's format
+    base: BaseSettings | None = optional(None)
+    learn_voices: list[str] = optional([])  # speakers or roles whose replies teach the talker a voice of that name
     scratch: ScratchSettings = ScratchSettings()
     head: HeadSettings = HeadSettings()
     voice_seconds: PositiveFloat = 3.0
@@ -49,6 +68,8 @@ class ModelSettings(Section):
     def _check_start(self) -> Self:
         if self.init and self.opuslm:
             raise ValueError("init and opuslm both name a model to start from; set one to null")
+        if self.head.kind == "talker":
+            raise ValueError("the talker is the base model's head; set init to base, and leave head.kind as it was")
         return self
 
     @property
@@ -77,6 +98,13 @@ class LoraSettings(Section):
     dropout: Share = 0.0
 
 
+class RehearsalSettings(Section):
+    """For the base model: general requests, which it learns to answer as it did before training."""
+
+    requests: str = "conf/general_requests.txt"  # one to a line
+    share: NonNegativeFloat = 0.5  # of them in an epoch, for each of the system's own examples
+
+
 class PhaseSettings(LoopSettings):
     """Pre-training or post-training."""
 
@@ -85,6 +113,7 @@ class PhaseSettings(LoopSettings):
     loss: LossSettings = LossSettings()
     noise: NoiseSettings = NoiseSettings()
     lora: LoraSettings | None = optional(None)
+    rehearsal: RehearsalSettings | None = optional(None)
 
 
 class Sampling(Section):
@@ -94,8 +123,11 @@ class Sampling(Section):
 
 
 class CleanupSettings(Section):
+    """Loops are always cut. The paper's two further rules cut ordinary replies too."""
+
     enabled: bool = True
-    reply_ratio: PositiveFloat = 3.0  # a reply's words, in multiples of the transcript's
+    cut_third_pair: bool = False  # a reply ends before any two words occur together a third time
+    reply_ratio: PositiveFloat | None = None  # a reply's words, in multiples of the transcript's
     reply_floor: PositiveInt = 12  # words that a reply may have however short the transcript
 
 

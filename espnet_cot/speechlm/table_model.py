@@ -9,12 +9,12 @@ from torch.nn.functional import embedding_bag
 from espnet_cot.onednn import linear
 from espnet_cot.speechlm.backbone import Backbone
 from espnet_cot.speechlm.description import Description
-from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.speechlm.model import CodeLM
 from espnet_cot.speechlm.vocabulary import PAD
 from espnet_cot.units.tokenizer import Codebooks
 
 
-class TableLM(SpeechLM):
+class TableLM(CodeLM):
     """A row's input is the sum of its streams' vectors, padding included. Stream n is read off the state plus a
     vector of its own."""
 

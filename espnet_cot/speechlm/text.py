@@ -1,7 +1,9 @@
 """Text tokenizers: SentencePiece for a model from scratch, or the one that a pretrained backbone brings."""
 
 import io
+import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -73,6 +75,21 @@ class BackboneTokenizer:
         self._tokenizer = load_pretrained(AutoTokenizer, name)
         self.size = len(self._tokenizer)
         self.reserved = [piece for piece, token in self._tokenizer.added_tokens_decoder.items() if token.special]
+        self.has_template, self.end_piece = bool(self._tokenizer.chat_template), self._tokenizer.eos_token_id
+
+    def prompt(self, chat: list[dict[str, str]]) -> list[int]:
+        """A chat in the model's own template, up to its answer. A space keeps a spelled control token text."""
+        messages = [each | {"content": self._controls.sub(r"\g<0> ", each["content"])} for each in chat]
+        text = self._tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    @cached_property
+    def _controls(self) -> re.Pattern[str]:
+        """Finds the first character of each."""
+        tokens = self._tokenizer.convert_ids_to_tokens(self.reserved)
+        return re.compile(f"(?=(?:{'|'.join(map(re.escape, tokens)) or '(?!)'})).", re.DOTALL)
 
     @property
     def pieces(self) -> list[str]:

@@ -6,11 +6,11 @@ from espnet_cot.speechlm.backbone import Backbone
 from espnet_cot.speechlm.code_vectors import CodeVectors
 from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.heads import SpeechHead
-from espnet_cot.speechlm.model import SpeechLM
+from espnet_cot.speechlm.model import CodeLM
 from espnet_cot.units.tokenizer import Codebooks
 
 
-class VectorLM(SpeechLM):
+class VectorLM(CodeLM):
     def __init__(self, backbone: Backbone, description: Description) -> None:
         super().__init__(backbone, vocabulary := description.vocabulary)
         head = description.head

@@ -12,7 +12,8 @@ from espnet_cot.model_folder import locate_model
 from espnet_cot.pretrained import locate_file
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.tokenize import fetch_tokenizer, levelled_turns
+from espnet_cot.stages.tokenize import fetch_tokenizer
+from espnet_cot.stages.turn_audio import levelled_turns
 from espnet_cot.units.settings import CENTROIDS, SslSettings
 
 SHORT_TURN = 5  # frames

@@ -1,7 +1,8 @@
 """Stage 3: turns, paired into exchanges, and split by conversation."""
 
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from espnet_cot.stages.restoring import restored
 
 log = logging.getLogger(__name__)
 
+SHOWN_ROLES = 8
+
 
 @dataclass
 class Conversation:
@@ -35,6 +38,7 @@ class Conversation:
     fixed: bool  # conf sends its whole corpus there
     exchanges: list[Exchange]
     dropped: Dropped
+    roles: Counter[str]  # its utterances, by role
 
 
 def run(recipe: Recipe) -> None:
@@ -53,6 +57,7 @@ def run(recipe: Recipe) -> None:
         for name in corpora
     }
     conversations = dict(each for name in corpora for each in _conversations(recipe, name, recordings[name]))
+    roles = _roles(conversations.values())
     own_sets = {name: each.own_set for name, each in conversations.items() if each.exchanges}
     if not own_sets:
         why = listed([reason for each in conversations.values() for _, reason in each.dropped])
@@ -80,7 +85,7 @@ def run(recipe: Recipe) -> None:
                 folder / RECORDINGS, (each for own in recordings.values() for key, each in own.items() if key in used)
             )
     with report.building() as folder:
-        write_report(recipe, folder, sets, dropped, {"conversations": assigned, "lent": lent})
+        write_report(recipe, folder, sets, dropped, {"conversations": assigned, "lent": lent, "roles": roles})
 
 
 def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -> Iterator[tuple[str, Conversation]]:
@@ -94,7 +99,23 @@ def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -
         dropped += [
             (utterance.id, "audio not decoded") for utterance in utterances if utterance.recording not in recordings
         ]
-        yield name, Conversation(whole_set or _own_set(utterances), whole_set is not None, built.exchanges, dropped)
+        roles = Counter(str(each.custom["role"]) for each in utterances if "role" in each.custom)
+        own_set = whole_set or _own_set(utterances)
+        yield name, Conversation(own_set, whole_set is not None, built.exchanges, dropped, roles)
+
+
+def _roles(conversations: Iterable[Conversation]) -> dict[str, Record]:
+    """Each role's utterances, and how many of the exchanges it replies in."""
+    spoken, replies = Counter[str](), Counter[str]()
+    for each in conversations:
+        spoken.update(each.roles)
+        replies.update(str(exchange.reply.custom.get("role")) for exchange in each.exchanges)
+    shown = [f"{role} ({count} utterances, {replies[role]} replies)" for role, count in spoken.most_common(SHOWN_ROLES)]
+    if shown:
+        log.info("Roles: %s%s", ", ".join(shown), ", and more" * (len(spoken) > SHOWN_ROLES))
+    if len(replying := [role for role, _ in spoken.most_common() if replies[role]]) > 1:
+        log.info("Several roles reply; to learn one alone, name it, as in --set 'turns.reply_roles=[%s]'", replying[1])
+    return {role: {"utterances": count, "replies": replies[role]} for role, count in spoken.items()}
 
 
 def _own_set(conversation: list[Utterance]) -> str | None:

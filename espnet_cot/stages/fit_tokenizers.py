@@ -4,13 +4,14 @@ import itertools
 import logging
 
 from espnet_cot.data.manifests import read_utterances
+from espnet_cot.speechlm.base_conf import names_base
 from espnet_cot.speechlm.description import TEXT_TOKENIZER
 from espnet_cot.speechlm.text import BackboneTokenizer, SentencePieces, TextTokenizer, load_text_tokenizer
 from espnet_cot.stages import products
 from espnet_cot.stages.centroids import make_centroids
 from espnet_cot.stages.opuslm import import_model
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.starting_point import speechlm_folder, starting_point
+from espnet_cot.stages.starting_point import describe_base_model, speechlm_folder, starting_point
 from espnet_cot.stages.tables import text_table
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ def run(recipe: Recipe) -> None:
         make_centroids(recipe)
     if model.opuslm:
         import_model(recipe, model.opuslm)
+    if names_base(model.init):
+        describe_base_model(recipe)
     plain_text = text_table(recipe, "train").single_turns if recipe.settings.plain_text else []
     if model.starts_from_speechlm or model.backbone:
         work = recipe.work(products.TEXT, starting_point(recipe))

@@ -11,7 +11,7 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.privacy import LOCAL_PATH, PLACEHOLDER, shareable
 from espnet_cot.launch.launcher import BACKENDS
 
-DEFAULT_SYSTEMS = {"cot1": "cot", "joint1": "joint"}  # by template
+DEFAULT_SYSTEMS = {"cot1": "cot", "joint1": "joint", "talker1": "talker"}  # by template
 CONFIGS = {
     "corpus_config": "conf/corpus.yaml",
     "train_config": "conf/train.yaml",

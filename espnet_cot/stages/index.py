@@ -12,13 +12,15 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import content_digest
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_sizes
+from espnet_cot.speechlm.examples import BaseExamples, Examples, Indexed, rendered_sizes
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.stages import products
+from espnet_cot.stages.drafts import drafts_used, read_drafts
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.starting_point import head_of
+from espnet_cot.stages.rehearsal import make_answers
+from espnet_cot.stages.starting_point import description_of, head_of, parts_of
 from espnet_cot.stages.tables import text_table, turn_table
 from espnet_cot.stages.tokenize import identity_of, open_units
 
@@ -35,6 +37,7 @@ def run(recipe: Recipe) -> None:
         todo = [name for name, work in works.items() if recipe.needs_doing(work)]
         for name, examples in _examples_of(recipe, set_name, todo).items():
             _index(recipe, name, set_name, works[name], examples, _renderer(recipe, set_name))
+    make_answers(recipe)
 
 
 def voice_frames(recipe: Recipe, set_name: str) -> int:
@@ -42,7 +45,10 @@ def voice_frames(recipe: Recipe, set_name: str) -> int:
 
 
 def load_examples(recipe: Recipe, set_name: str) -> Examples:
-    return Examples(turn_table(recipe, set_name), open_units(recipe, set_name), voice_frames(recipe, set_name))
+    plain = turn_table(recipe, set_name), open_units(recipe, set_name), voice_frames(recipe, set_name)
+    if not recipe.is_from_base:
+        return Examples(*plain)
+    return BaseExamples(Examples(*plain, read_drafts(recipe, set_name)), recipe.settings.model.learn_voices)
 
 
 def _examples_of(recipe: Recipe, set_name: str, names: Iterable[str]) -> dict[str, Examples]:
@@ -82,6 +88,9 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
         **head.model_dump(include={"gap_rows", "voice_rows"}),
     }
     inputs = [products.data(set_name), products.TEXT, products.units(set_name)]
+    if parts := parts_of(recipe):
+        inputs += drafts_used(recipe, set_name, parts)
+        settings |= {"instruction": parts.instruction, "learn_voices": recipe.settings.model.learn_voices}
     if chain.examples == "texts":
         text_table(recipe, set_name)
         settings["lines"] = recipe.require(products.plain_text(set_name)).digest
@@ -91,6 +100,8 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
 def _renderer(recipe: Recipe, set_name: str) -> Renderer:
     identity, text = identity_of(recipe, set_name), load_text_tokenizer(recipe.path(products.TEXT))
     tasks = (marker for name in recipe.indexed for marker in recipe.chains[name].markers)
+    if recipe.is_from_base and (description := description_of(recipe)):
+        return description.renderer(text, tasks, recipe.settings.model.learn_voices)
     return Renderer(Vocabulary.of(text.size, identity.sizes, head_of(recipe)).with_tasks(tasks), text)
 
 
@@ -109,6 +120,7 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.
         "manifests": content_digest([data / SUPERVISIONS, data / EXCHANGES]),
         **({"lines": work.settings["lines"]} if "lines" in work.settings else {}),
+        **({"drafts": recipe.require(products.drafts(set_name)).digest} if recipe.is_from_base else {}),
         "examples": len(lengths),
         "rows": {"total": int(lengths.sum()), "median": float(np.median(lengths)), "longest": int(lengths.max())},
         "dropped_as_too_long": [exchanges[index].id for index in np.flatnonzero(lengths > limit)],

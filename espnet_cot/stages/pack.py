@@ -7,6 +7,7 @@ from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record
 from espnet_cot.inference_settings import InferenceSettings
 from espnet_cot.reporting.layout import DIALOGUE
+from espnet_cot.speechlm.base_conf import names_base
 from espnet_cot.speechlm.description import Description
 from espnet_cot.stages.pack_files import Card, taken_along, voice_flag, write_packs
 from espnet_cot.stages.recipe import Recipe
@@ -27,8 +28,10 @@ def _finish(folder: Path, conf: Record) -> Card:
     inference.renamed(lambda name, role: taken_along(name, folder, role)).write(folder)
     metadata = {"pipeline_tag": "audio-to-audio", "tags": ["spoken-dialogue"]}
     base = next(filter(None, map(conf.get("model", {}).get, ("init", "opuslm", "backbone"))), None)
+    if names_base(base):
+        base = conf["model"]["base"]["chat"]
     if base and shareable(base) == base and "/" in base:
         metadata["base_model"] = base
     chain = description.chain
-    voice = voice_flag(folder, prompted="voice" in chain.inputs)
+    voice = voice_flag(folder, prompted="voice" in chain.inputs and not description.parts)
     return Card(metadata, USAGE.format(targets=escaped(", then ".join(chain.targets)), voice=voice))

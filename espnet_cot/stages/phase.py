@@ -10,10 +10,13 @@ from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.speechlm.description import Description
+from espnet_cot.speechlm.examples import BaseExamples
+from espnet_cot.speechlm.restoring import links_not_improved
 from espnet_cot.speechlm.settings import PhaseSettings
 from espnet_cot.stages import index, products
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.starting_point import speechlm_folder, starting_point
+from espnet_cot.stages.rehearsal import answers_used, rehearsed
+from espnet_cot.stages.starting_point import fetch_start, speechlm_folder, starting_point
 from espnet_cot.stages.tables import turn_table
 from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of
 from espnet_cot.stages.training_run import run_training
@@ -46,6 +49,7 @@ class Phase:
             fetch_tokenizer(recipe)
             if model.backbone:
                 fetch_model(model.backbone)
+        fetch_start(recipe)
         run_training(recipe, work, self._run_loop, self._save)
 
     def _work(self) -> Work:
@@ -56,6 +60,7 @@ class Phase:
         if self.start and recipe.require(self.start).settings["model"] != model.model_dump():
             raise UserError(f"{recipe.path(self.start)} was trained with other `model` settings: run stage 7 again")
         inputs = [products.TEXT, *map(products.units, index.SETS), *(products.index(*pair) for pair in used)]
+        inputs += answers_used(recipe, self.settings, recipe.chains[self.dev_chains[0]])
         settings = {
             "model": model,
             "starting_point": starting_point(recipe),
@@ -67,16 +72,27 @@ class Phase:
         }
         return recipe.work(self.product, settings, *inputs, *([self.start] if self.start else []))
 
-    def _save(self, run_folder: Path, folder: Path) -> None:
+    def _save(self, run_folder: Path, folder: Path, progress: "Progress") -> None:
         from espnet_cot.speechlm.lora import add_adapters
         from espnet_cot.training.checkpoints import load_kept_weights
 
         bundle = self._starting_model()
         merge = add_adapters(bundle.model, self.settings.lora) if self.settings.lora else lambda: None
-        load_kept_weights(run_folder, bundle.model)
+        load_kept_weights(run_folder, bundle.model, but=self._restored(progress))
         merge()
-        bundle.voice = index.load_examples(self.recipe, "train").typical_voice()
+        if not self.recipe.is_from_base:  # the talker's voices have names
+            bundle.voice = index.load_examples(self.recipe, "train").typical_voice()
         bundle.save(folder, self.recipe.path(products.CENTROIDS))
+
+    def _restored(self, progress: "Progress") -> tuple[str, ...]:
+        """The prefixes of the weights that stay as they started."""
+        if not self.recipe.is_from_base or self.settings.keep == "last":
+            return ()
+        figures, chain = {each["step"]: each for each in progress.history}, self.recipe.chains[self.dev_chains[0]]
+        links = links_not_improved(chain, figures[0], figures[progress.kept_step])
+        for task in links:
+            log.info("Link %s did no better on dev, and stays as it was", task)
+        return tuple(prefix for prefixes in links.values() for prefix in prefixes)
 
     def _run_loop(self, folder: Path, device: str, ranks: "Ranks") -> "Progress":
         from espnet_cot.compute import count_parameters
@@ -86,6 +102,8 @@ class Phase:
 
         recipe, settings, bundle = self.recipe, self.settings, self._starting_model()
         train_parts = index.load_indexed(recipe, "train", self.mix)
+        own_parts = [part for part in train_parts if part.chain is recipe.chains[self.dev_chains[0]]]
+        train_parts += rehearsed(recipe, settings, own_parts, bundle.renderer) if own_parts else []
         dev_parts = index.load_indexed(recipe, "dev", dict.fromkeys(self.dev_chains, 1.0))
         if (longest := max(part.lengths.max() for part in (*train_parts, *dev_parts))) > bundle.model.max_rows:
             raise UserError(
@@ -118,4 +136,9 @@ class Phase:
             )
             bundle = Bundle.create(model, text, identity, codebooks, chain)
         bundle.take_on(chain, [recipe.chains[name] for name in self.mix], index.voice_frames(recipe, "train"))
+        if model.learn_voices:
+            examples = index.load_examples(recipe, "train")
+            assert isinstance(examples, BaseExamples)
+            for name in reversed(model.learn_voices):  # the last to be added is the default
+                bundle.add_voice(name, examples.speech_of(name))
         return bundle

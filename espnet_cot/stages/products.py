@@ -4,6 +4,7 @@ from espnet_cot.files.workspace import Product
 
 DATA_REPORT = Product("data/report", 3)
 CENTROIDS = Product("dump/centroids", 4)
+BASE = Product("dump/base", 4)
 OPUSLM = Product("dump/opuslm", 4)
 TEXT = Product("dump/text", 4)
 PRETRAINED = Product("exp/pretrain/model", 7)
@@ -30,6 +31,14 @@ def plain_text(set_name: str) -> Product:
 
 def units(set_name: str) -> Product:
     return Product(f"dump/units/{set_name}", 5)
+
+
+def drafts(set_name: str) -> Product:
+    return Product(f"dump/drafts/{set_name}", 5)
+
+
+def rehearsal(name: str) -> Product:
+    return Product(f"dump/rehearsal/{name}", 6)
 
 
 def turns(set_name: str) -> Product:

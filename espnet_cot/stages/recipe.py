@@ -7,7 +7,9 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.stamps import read_stamp
 from espnet_cot.reporting.names import CODEC
+from espnet_cot.speechlm.base_conf import has_parts, names_base, with_base_defaults
 from espnet_cot.speechlm.chain import Chain
+from espnet_cot.speechlm.settings import BASE
 from espnet_cot.stages import products
 from espnet_cot.stages.flags import Flags
 from espnet_cot.stages.roster import Roster
@@ -24,11 +26,20 @@ class Recipe(Workshop):
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags)
-        self.settings = build(Settings, layers := self._read_layers("conf/systems.yaml"))
+        layers = with_base_defaults(file_layers(BUNDLED / "conf/systems.yaml", []), self._read_layers(*flags.configs))
+        self.settings = build(Settings, layers)
+        model = self.settings.model
+        self.is_from_base = model.init is not None and (names_base(model.init) or has_parts(model.init))
+        if model.learn_voices and not self.is_from_base:
+            raise UserError(
+                "model.learn_voices is for the base model's talker; set model.init to base, or leave it out"
+            )
         earlier = read_stamp(self.path(products.model(flags.tag))) if flags.tag else None
         tagged = next(iter(earlier.settings["chains"])) if earlier else None
         roster = Roster(System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, tagged)
         systems, self.floor = [roster.system(name) for name in roster.chosen], roster.system(CODEC)
+        if self.is_from_base and BASE not in roster.chosen and any(each.source == "speechlm" for each in systems):
+            systems.append(roster.system(BASE))  # what post-training gained is always shown
         self.systems = {system.tag: system for system in systems}
         speechlms = [system for system in systems if system.source == "speechlm"]
         self.trained = {system.owner.tag: system.owner for system in speechlms if system.entry.stage_8}
@@ -56,4 +67,5 @@ class Recipe(Workshop):
             entries = self.settings.systems
             names = dict.fromkeys([*(entry.group for entry in entries.values()), *entries, *known])
             raise UserError(f"unknown system or chain {name}; choose from {', '.join(names)}")
-        return build(Chain, file_layers(find(f"{name}.yaml", folders), folders))
+        chain = build(Chain, file_layers(find(f"{name}.yaml", folders), folders))
+        return chain.for_base() if self.is_from_base else chain

@@ -68,10 +68,14 @@ def text_metrics(settings: JudgeSettings) -> "TextMetrics":
 @functools.lru_cache(maxsize=1)
 def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None) -> "TextMetrics":
     from espnet_cot.recognisers.whisper import spellings_of
-    from espnet_cot.scoring.metrics import TextMetrics
+    from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
     from espnet_cot.scoring.spelled import Speller
 
-    return TextMetrics(spellings_of(judge, library)) if whole_words is None else TextMetrics(None, Speller(whole_words))
+    if whole_words is not None:
+        return TextMetrics(None, Speller(whole_words))
+    spellings = spellings_of(judge, library)
+    # The paper's judge goes with the paper's normaliser.
+    return TextMetrics(spellings) if library == "openai-whisper" else TextMetrics(None, SpokenNormaliser(spellings))
 
 
 def _latest_settings(recipe: Workshop, set_name: str) -> object:

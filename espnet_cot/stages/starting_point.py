@@ -1,10 +1,16 @@
-"""What training starts from: a SpeechLM, a text LM, or nothing."""
+"""What training starts from: the base model, another SpeechLM, a text LM, or nothing."""
 
+import functools
 from pathlib import Path
 
-from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.errors import UserError
+from espnet_cot.files.fingerprints import content_digest, weights_digest
+from espnet_cot.files.records import write_json
+from espnet_cot.files.stamps import Stamp, Work
 from espnet_cot.model_folder import locate_model
-from espnet_cot.speechlm.description import Description
+from espnet_cot.pretrained import fetch_model
+from espnet_cot.speechlm.base_conf import names_base
+from espnet_cot.speechlm.description import TEXT_TOKENIZER, Description, Parts
 from espnet_cot.speechlm.settings import HeadSettings
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
@@ -15,6 +21,8 @@ def starting_point(recipe: Recipe) -> dict[str, str | None]:
     model = recipe.settings.model
     if model.opuslm:
         return {"from": model.opuslm, "files": recipe.require(products.OPUSLM).digest}
+    if names_base(model.init):
+        return {"from": model.init, "files": require_base(recipe).digest}
     name = model.init or model.backbone
     return {"from": name, "files": weights_digest(name)}
 
@@ -24,8 +32,61 @@ def speechlm_folder(recipe: Recipe) -> Path | None:
     if model.opuslm:
         recipe.require(products.OPUSLM)
         return recipe.path(products.OPUSLM)
+    if names_base(model.init):
+        require_base(recipe)
+        return recipe.path(products.BASE)
     return locate_model(model.init) if model.init else None
 
 
+def description_of(recipe: Recipe) -> Description | None:
+    return Description.read(folder) if (folder := speechlm_folder(recipe)) else None
+
+
 def head_of(recipe: Recipe) -> HeadSettings:
-    return Description.read(folder).head if (folder := speechlm_folder(recipe)) else recipe.settings.model.head
+    return description.head if (description := description_of(recipe)) else recipe.settings.model.head
+
+
+def parts_of(recipe: Recipe) -> Parts | None:
+    """Of the base model, if training starts from that or from a model that it was trained into."""
+    description = description_of(recipe) if recipe.settings.model.init else None
+    return description.parts if description else None
+
+
+def fetch_start(recipe: Recipe) -> None:
+    """The models that its folder only names, for jobs that may have no network."""
+    if (description := description_of(recipe)) and description.parts:
+        fetch_model(description.speech_tokenizer.settings.model)
+        if description.parts.sources:
+            fetch_model(description.parts.sources.chat)
+
+
+def describe_base_model(recipe: Recipe) -> None:
+    """A model folder without weights, for those are its parts' own."""
+    if recipe.needs_doing(work := _base_work(recipe)):
+        from espnet_cot.speechlm.base import describe_base
+
+        description, text = describe_base(recipe.settings.model)
+        with work.building() as folder:
+            description.write(folder)
+            text.save(folder / TEXT_TOKENIZER)
+            write_json(folder / "parts.json", work.settings["files"])  # so that other weights outdate what follows
+
+
+def require_base(recipe: Recipe) -> Stamp:
+    if (stamp := recipe.require(products.BASE)).key != _base_work(recipe).key:
+        raise UserError(f"{recipe.path(products.BASE)} was made from another `model.base`: run from stage 4")
+    return stamp
+
+
+def _base_work(recipe: Recipe) -> Work:
+    base = recipe.settings.model.base
+    if base is None:
+        raise UserError("model.base is null, and must name the parts of the model that model.init asks for")
+    files = [weights_digest(base.chat), _talker_digest(base.talker_folder, weights_digest(str(base.talker_folder)))]
+    return recipe.work(products.BASE, {"base": base, "files": files})
+
+
+@functools.cache
+def _talker_digest(folder: Path, _listing: str) -> str:
+    """By content, for the toolkit's own is written anew by every installation."""
+    return content_digest(sorted(folder.glob("*.safetensors")))

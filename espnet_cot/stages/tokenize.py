@@ -1,8 +1,8 @@
-"""Stage 5: each turn's speech as units, stored once."""
+"""Stage 5: each turn's speech as units, stored once, and for the base model as a recogniser's draft too."""
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,14 +15,14 @@ from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import shards_in
 from espnet_cot.pretrained import fetch_model
-from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
+from espnet_cot.stages.drafts import make_drafts
 from espnet_cot.stages.recipe import Recipe
+from espnet_cot.stages.turn_audio import levelled_turns
 from espnet_cot.units.settings import TokenizerIdentity
 from espnet_cot.units.store import FORMAT, UnitStore, write_shard
 
 if TYPE_CHECKING:
-    from espnet_cot.data.audio import Samples
     from espnet_cot.units.tokenizer import SpeechTokenizer
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def run(recipe: Recipe) -> None:
                 body = functools.partial(_tokenize, recipe, recipe.path(data))
                 fetch_tokenizer(recipe)
                 recipe.run_shards(shards, body, turns, flags.nj)
+        make_drafts(recipe, set_name)
 
 
 def identity_of(recipe: Recipe, set_name: str) -> TokenizerIdentity:
@@ -82,17 +83,6 @@ def load_tokenizer_of(recipe: Recipe, set_name: str, device: str) -> "SpeechToke
 
 def open_units(recipe: Recipe, set_name: str) -> UnitStore:
     return UnitStore(shards_in(recipe.path(products.units(set_name))))
-
-
-def levelled_turns(
-    data: Path, turns: Sequence[Utterance], rate: int, batch_size: int, unit: str = "turns"
-) -> Iterator[tuple[Sequence[Utterance], list["Samples"]]]:
-    from espnet_cot.data.audio import level
-    from espnet_cot.data.recordings import read_recordings, read_turn
-
-    recordings = read_recordings(data, turns)
-    for batch in in_batches(turns, batch_size, unit):
-        yield batch, [level(read_turn(recordings[turn.recording], turn, rate), rate) for turn in batch]
 
 
 def _tokenize(recipe: Recipe, data: Path, turns: Sequence[Utterance], folder: Path) -> None:

@@ -24,7 +24,8 @@ HISTORY = "history.json"
 HISTORY_FORMAT = 1
 
 Train = Callable[[Path, str, "Ranks"], "Progress"]  # in the run's folder, on a device
-Save = Callable[[Path, Path], None]  # from the run's folder into the model's, afresh, for weights may lie on many ranks
+# From the run's folder into the model's, afresh, for weights may lie on many ranks.
+Save = Callable[[Path, Path, "Progress"], None]
 
 
 def run_training(recipe: Workshop, work: Work, train: Train, save: Save) -> None:
@@ -52,6 +53,6 @@ def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: 
         log.info("Keeping the weights of step %d", progress.kept_step)
         gc.collect()
         with work.building() as folder:
-            save(run_folder, folder)
+            save(run_folder, folder, progress)
             curves = {"dev": progress.history, "train": progress.train_history}
             write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})

@@ -60,11 +60,11 @@ class Workshop(Workspace):
 
     def files_named(self, names: Sequence[str]) -> list[Path]:
         """By a setting that lists files and folders."""
-        return [file for name in names for file in files_below(find(name, [Path.cwd(), self.root]).resolve())]
+        return [file for name in names for file in files_below(find(name, [Path.cwd(), self.root, BUNDLED]).resolve())]
 
-    def _read_layers(self, systems: str) -> list[Layer]:
+    def _read_layers(self, *names: str | Path) -> list[Layer]:
         folders = [self.root, Path.cwd(), BUNDLED]
-        files = [BUNDLED / systems, *(find(name, folders) for name in self.flags.configs)]
+        files = [find(str(name), folders) for name in names]
         layers = (layer for path in files for layer in file_layers(path, folders))
         return [*layers, *map(override_layer, self.flags.overrides)]
 

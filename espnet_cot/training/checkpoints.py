@@ -118,8 +118,10 @@ def not_finite(what: str, step: int) -> UserError:
     return UserError(f"step {step}: {what} is not finite; lower learning_rate (checkpoints are untouched)")
 
 
-def load_kept_weights(folder: Path, model: nn.Module) -> None:
-    _load_weights(model, load_file(folder / KEPT))
+def load_kept_weights(folder: Path, model: nn.Module, but: tuple[str, ...] = ()) -> None:
+    """Weights whose names start as any of `but` does stay as they are."""
+    own, kept = model.state_dict(), load_file(folder / KEPT)
+    _load_weights(model, {name: own[name] if name.startswith(but) else weight for name, weight in kept.items()})
 
 
 def _load_weights(model: nn.Module, stored: Mapping[str, Tensor]) -> None:

@@ -151,8 +151,7 @@ class Loop:
         if reshard := getattr(self._objective, "reshard", None):
             reshard()  # with no backward pass, FSDP leaves the outermost weights gathered
         means = totals.means()
-        # The starting weights are kept only until there are trained ones.
-        best = min((figures["loss"] for figures in progress.history if figures["step"]), default=np.inf)
+        best = min((figures["loss"] for figures in progress.history), default=np.inf)  # the start is a candidate
         self._record("dev", progress.history, means)
         if self._settings.keep == "last" or means["loss"] < best:
             self._checkpoints.keep(progress)

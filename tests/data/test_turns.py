@@ -91,3 +91,10 @@ def test_every_word_is_used_or_reported_and_turns_are_in_order(rows, settings):
         assert exchange.turn.speaker != exchange.reply.speaker
         assert exchange.turn.start <= exchange.reply.start
         assert max(exchange.turn.duration, exchange.reply.duration) <= settings.max_seconds
+
+
+@pytest.mark.parametrize(("second", "replying"), [("Agent", {"B"}), ("other", {"A", "B"})])
+def test_only_the_agent_replies_in_a_conversation_that_has_one(second, replying):
+    said = [utterance("AB"[n % 2], n, n + 1, role=["caller", second][n % 2]) for n in range(4)]
+    built = build_exchanges(said, TurnSettings(agent_roles=["agent", "bot"]))
+    assert {exchange.reply.speaker for exchange in built.exchanges} == replying

@@ -29,8 +29,21 @@ def test_a_transcript_is_cut_where_it_loops_but_not_where_people_repeat_themselv
         ("one two three four five", "", "one two three"),
     ],
 )
-def test_a_reply_is_cut_at_a_third_repeat_and_back_to_a_sentence_end(raw, transcript, cleaned):
-    assert clean_reply(raw, transcript, CleanupSettings(reply_floor=3)) == cleaned
+def test_by_the_papers_rules_a_reply_is_cut_at_a_third_repeat_and_back_to_a_sentence_end(raw, transcript, cleaned):
+    assert clean_reply(raw, transcript, CleanupSettings(cut_third_pair=True, reply_ratio=3.0, reply_floor=3)) == cleaned
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I went to the bank, to the shop and to the park.",
+        "Sure! Boil the water, add the pasta, stir it now and then, and drain it after ten minutes or so.",
+        "You need:\n- flour\n  - white\n- eggs",
+    ],
+)
+def test_by_default_only_a_loop_is_cut_from_a_reply(reply):
+    assert clean_reply(reply, "How?", CleanupSettings()) == reply
+    assert clean_reply(reply + " and so on" * 5, "How?", CleanupSettings()) == reply + " and so on"
 
 
 @given(st.lists(st.sampled_from(["a", "b", "c.", "d"]), max_size=40))

@@ -17,7 +17,7 @@ from espnet_cot.stages.joint.generation import Passes, generate, generation_sett
 from espnet_cot.stages.joint.passes import read_choice
 from espnet_cot.stages.joint.recipe import JointRecipe, choice
 from espnet_cot.stages.joint.settings import Settings
-from espnet_cot.stages.tokenize import levelled_turns
+from espnet_cot.stages.turn_audio import levelled_turns
 
 
 def run(recipe: JointRecipe) -> None:

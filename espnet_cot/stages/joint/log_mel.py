@@ -14,7 +14,7 @@ from espnet_cot.joint.settings import MelSettings
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.joint.recipe import PLAIN_SPEECH, TRAINING_SETS, JointRecipe, mels
-from espnet_cot.stages.tokenize import levelled_turns
+from espnet_cot.stages.turn_audio import levelled_turns
 
 if TYPE_CHECKING:
     from espnet_cot.data.audio import Samples

@@ -2,6 +2,7 @@
 
 from espnet_cot.config.loading import build
 from espnet_cot.errors import UserError
+from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.workspace import Product
 from espnet_cot.reporting.names import VOCODER
 from espnet_cot.stages.flags import Flags
@@ -42,7 +43,9 @@ class JointRecipe(Workshop):
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags)
-        self.settings = build(Settings, layers := self._read_layers("conf/joint/systems.yaml"))
+        self.settings = build(
+            Settings, layers := self._read_layers(BUNDLED / "conf/joint/systems.yaml", *flags.configs)
+        )
         self.roster = Roster(System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, floor=VOCODER)
         systems, self.floor = [self._system(name) for name in self.roster.chosen], self.roster.system(VOCODER)
         self.systems = {system.tag: system for system in systems}

@@ -60,7 +60,7 @@ def _train(recipe: JointRecipe, system: System, folder: Path, device: str, ranks
     return train(bundle.network, task, settings, folder, device, ranks)
 
 
-def _save(recipe: JointRecipe, system: System, run_folder: Path, folder: Path) -> None:
+def _save(recipe: JointRecipe, system: System, run_folder: Path, folder: Path, _: "Progress") -> None:
     from espnet_cot.training.checkpoints import load_kept_weights
 
     bundle = _starting_model(recipe, system, load_examples(recipe, "train", system.settings.pairing))

@@ -19,9 +19,10 @@ from espnet_cot.speechlm.examples import Examples, prompt_rng
 from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.stages import products
 from espnet_cot.stages.cost import Stopwatch
+from espnet_cot.stages.drafts import drafts_used, read_drafts
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.responders.transcripts import given_transcripts
-from espnet_cot.stages.starting_point import speechlm_folder, starting_point
+from espnet_cot.stages.starting_point import fetch_start, speechlm_folder, starting_point
 from espnet_cot.stages.systems import System
 from espnet_cot.stages.tokenize import fetch_tokenizer, identity_of, load_tokenizer_of, open_units
 from espnet_cot.units.store import Units, UnitStore, write_shard
@@ -57,6 +58,11 @@ class CodecResponder:
 
 
 class SpeechLmResponder(CodecResponder):
+    def fetch(self) -> None:
+        super().fetch()
+        if self._model is None:
+            fetch_start(self.recipe)
+
     def work(self) -> Work:
         recipe, settings, model = self.recipe, self.system.settings, self._model
         made_from = {"decode": settings.decode.for_outputs(), "test": settings.test}
@@ -68,8 +74,12 @@ class SpeechLmResponder(CodecResponder):
             made_from["stores"] = DEFAULT_VOICE
         if self._has_own_chain:
             made_from["chain"] = recipe.chains[self.system.chain]
-        Description.read(self._folder).require_tokenizer(identity_of(recipe, self.set_name), self._folder)
-        inputs = products.data(self.set_name), products.units(self.set_name)
+        description, inputs = (
+            Description.read(self._folder),
+            [products.data(self.set_name), products.units(self.set_name)],
+        )
+        description.require_tokenizer(identity_of(recipe, self.set_name), self._folder)
+        inputs += drafts_used(recipe, self.set_name, description.parts)
         # A model may decode data that came after it.
         return recipe.work(products.decoded(self.system.tag, self.set_name), made_from, *inputs, as_it_is=model)
 
@@ -81,7 +91,11 @@ class SpeechLmResponder(CodecResponder):
         bundle = Bundle.load(self._folder, pick_device(recipe.flags.ngpu)).for_decoding(settings.decode.precision)
         chain = recipe.chains[self.system.chain] if self._has_own_chain else bundle.description.chain
         whole_set = read_exchanges(recipe.path(products.data(self.set_name)))
-        examples = Examples(TurnTable.of(whole_set), open_units(recipe, self.set_name), bundle.description.voice_frames)
+        drafts = read_drafts(recipe, self.set_name) if bundle.description.parts else None
+        units, voice_frames = open_units(recipe, self.set_name), bundle.description.voice_frames
+        examples = Examples(TurnTable.of(whole_set), units, voice_frames, drafts)
+        if drafts is not None:
+            bundle.take_on(chain, [chain], voice_frames)  # it can run a task that it was never trained for
         transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
         if transcripts and "transcript" not in chain.fields:
             raise UserError(f"{self.system.name}: its chain has no transcript for `test` to replace")
@@ -95,6 +109,8 @@ class SpeechLmResponder(CodecResponder):
             wants_default = "voice" in fields and (settings.test.voice == "default" or not len(fields["voice"]))
             if wants_default and bundle.voice is not None:
                 fields["voice"] = bundle.voice
+            elif wants_default and drafts is not None:
+                fields["voice"] = ""
             return fields | ({"transcript": transcripts[exchange.id]} if transcripts else {})
 
         if chain.history and settings.test.history == "own":

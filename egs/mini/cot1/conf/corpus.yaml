@@ -1,6 +1,6 @@
 corpus:
   kind: mini
-  mini: {train_exchanges: 800, dev_exchanges: 80, test_exchanges: 100}
+  mini: {train_exchanges: 200, dev_exchanges: 20, test_exchanges: 100}
 
 turns:
   min_words: 1

@@ -1,9 +1,4 @@
 decode:
-  reply: {temperature: 0.3}
-  speech: {temperature: 0.5}
-  samples: 4
-  max_text_pieces: 64
-  max_speech_seconds: 8
   batch_size: 32
 
 score:

@@ -1,6 +1,6 @@
 # Adds calls in which the user asks about what they said earlier, and trains with history.
 # ./run.sh --train_config conf/history.yaml --systems "cot history"
-extends: train.yaml
+extends: scratch.yaml
 
 corpus:
   mini: {train_exchanges: 400, dev_exchanges: 20, test_exchanges: 20, recall_calls: {train: 200, dev: 12, test: 34}}

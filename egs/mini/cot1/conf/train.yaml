@@ -1,32 +1,13 @@
-units:
-  streams: 32  # the head predicts the acoustic streams as one vector, so more of them cost it nothing
-
 model:
-  scratch: {layers: 4, width: 128, heads: 4, feed_forward: 384}
-  head: {kind: depth, width: 512, code_dim: 64, sampled_streams: 1}
-  voice_seconds: 0.56
-
-pretrain: &training
-  max_steps: 1200
-  mix: {asr: 1, tts: 1, text: 3}
-  batch_rows: 1000
-  optimizer: muon
-  learning_rate: 4e-3
-  decay_share: 0  # post-training goes on at the same rate
-  eval_every: 400
-  save_every: 400
-  loss: {text: 2, streams: [1, 0.5], guide: 1}
-  # With less decay and noise, the model recites its training replies and speaks the wrong words for new ones.
-  weight_decay: 1
-  noise: {user_codes: 0.1, reply_frames: 0.5, dropout: 0.2}
+  init: base
+  base: {chat: HuggingFaceTB/SmolLM2-135M-Instruct, recogniser_precision: auto}
+  learn_voices: [ljspeech]
 
 train:
-  <<: *training
-  max_steps: 2000
-  mix: {asr: 0.5, tts: 1, text: 2.5}
-  weight_decay: 0.7
-  decay_share: 1
+  max_steps: 100
+  batch_rows: 700
+  learning_rate: 2e-3
+  backbone_rate_scale: 0.5
 
-systems:  # on dev, both baselines did best with every step spent on their own chain
-  direct: {train: {mix: {}}}
-  tuned_cascade: {train: {mix: {}}}
+systems:
+  cot: {chain: cot}  # its requests have nothing to do with each other

@@ -1,0 +1,43 @@
+"""conf/base.yaml, which names the base model's parts and holds the defaults that suit it."""
+
+from pathlib import Path
+
+from espnet_cot.config.loading import Layer, file_layers
+from espnet_cot.errors import UserError
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.records import read_json
+from espnet_cot.model_folder import DESCRIPTION, locate_description
+from espnet_cot.speechlm.settings import BASE
+
+OTHER_STARTS = ("scratch", "backbone", "opuslm")
+
+
+def base_layers() -> list[Layer]:
+    return file_layers(BUNDLED / "conf/base.yaml", [])
+
+
+def names_base(name: str | Path | None) -> bool:
+    """A model folder that is called so comes first."""
+    return name == BASE and not (Path(BASE) / DESCRIPTION).is_file()
+
+
+def has_parts(name: str) -> bool:
+    """Whether a model folder, or a Hugging Face name, was trained from the base."""
+    try:
+        return "parts" in read_json(locate_description(name))
+    except UserError:  # the stage that needs the model will say why
+        return False
+
+
+def with_base_defaults(bundled: list[Layer], own: list[Layer]) -> list[Layer]:
+    """A recipe's layers. The last to name a start decides, so `model.scratch` works in a recipe that says `base`."""
+    init, has_left = None, False
+    for model in (layer.values["model"] for layer in own if isinstance(layer.values.get("model"), dict)):
+        if "init" in model:
+            init, has_left = model["init"], has_left or init == BASE
+        elif init == BASE and any(map(model.get, OTHER_STARTS)):
+            init, has_left = None, True
+    if init and (names_base(init) or has_parts(str(init))):
+        return [*bundled, *base_layers(), *own]
+    undoing = Layer("model", {"model": {"init": init, "base": None, "learn_voices": []}})
+    return [*bundled, *own, *[undoing] * has_left]

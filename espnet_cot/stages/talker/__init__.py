@@ -1,0 +1,1 @@
+"""The stages that rebuild the talker's weights."""

@@ -1,0 +1,1 @@
+"""From written English to what is said: words, then phonemes."""
