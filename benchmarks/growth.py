@@ -62,6 +62,9 @@ def write_calls(speech: Speech, turns: int, folder: Path) -> Iterator[tuple[str,
 def time_recipe(template: str, recipe: Path, table: Path, turns: int) -> Iterator[tuple[str, Cost]]:
     yield "init", cost_of(*ESPNET_COT, "init", f"mini/{template}", recipe)
     (recipe / "conf/corpus.yaml").write_text(CORPUS.format(table=table))
+    if template == "cot1":  # less its corpus, which is mini's
+        scratch = (recipe / "conf/scratch.yaml").read_text()
+        (recipe / "conf/train.yaml").write_text(scratch[scratch.index("units:") :])
     run = recipe / "run.sh", *(f"--set={each.format(steps=turns // 50)}" for each in (*SHARED, *SETTINGS[template]))
     for stage in STAGES:
         yield f"stage {stage}", cost_of(*run, f"--stage={stage}", f"--stop_stage={stage}")

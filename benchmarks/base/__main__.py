@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("--typed", metavar="CHAT_MODEL", help="answers: this model's too, to the typed questions")
     parser.add_argument("--sentences", type=Path, default=Path(__file__).with_name("sentences.tsv"))
     parser.add_argument("--voices", nargs="+", help="speaking: all of the model's by default")
+    parser.add_argument("--floor_every", type=int, default=1, help="speaking: compare on every Nth sentence only")
     options = parser.parse_args()
     keep_freed_memory()
     options.work.mkdir(parents=True, exist_ok=True)

@@ -34,6 +34,7 @@ def add_commands(commands: Any) -> None:
     respond.add_argument("--conversation", action="store_true", help="the inputs are one user's successive turns")
     speak.add_argument("--text", required=True)
     speak.add_argument("--out", type=Path, required=True, metavar="OUT.wav")
+    speak.add_argument("--force", action="store_true", help="replace OUT.wav if it exists")
     demo = _add(commands, "demo", _demo, "talk to a model in the browser")
     demo.add_argument("--port", type=int, default=7860, help="7860 by default")
     demo.add_argument("--host", default="127.0.0.1", help="the address to listen on; loopback by default")
@@ -94,6 +95,8 @@ def _speak(options: Namespace) -> int:
         raise UserError(f"{options.out}: --out names a .wav file")
     if options.voice and options.out.resolve() == options.voice.resolve():
         raise UserError(f"{options.out}: is the voice prompt, and would be overwritten; choose another --out")
+    if options.out.exists() and not options.force:
+        raise UserError(f"{options.out}: exists; choose another --out, or replace it with --force")
     speech = _load(options).speak(options.text, options.voice)
     speech.save(options.out)
     log.info("Wrote %s%s", options.out, ", cut short at decode.max_speech_seconds" if speech.truncated else "")

@@ -44,6 +44,12 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def share_as_folder_is(folder: Path) -> None:
+    """safetensors writes for its owner alone, whatever the umask, and colleagues could then not read a model."""
+    for path in folder.rglob("*.safetensors"):
+        path.chmod(folder.stat().st_mode & 0o666)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing_file(path) as draft:
         draft.write_text(text, encoding="utf-8")

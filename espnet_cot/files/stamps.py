@@ -1,5 +1,6 @@
 """A stamp says what a folder was made from, so that finished work is reused only when it still applies."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.atomic import replacing_folder
+from espnet_cot.files.atomic import replacing_folder, share_as_folder_is
 from espnet_cot.files.fingerprints import content_digest, fingerprint
 from espnet_cot.files.records import read_versioned, write_json
 
@@ -15,6 +16,8 @@ STAMP = "stamp.json"
 FORMAT = 1
 AUDIO = "audio"  # a subfolder too large to hash; the folder's key stands for its content
 COST = "cost.json"  # what the work took, which differs from run to run and is no part of its content
+BESIDE_A_MODEL = "inference.json"  # written after the stamp, for it does not make another model
+LITTER = re.compile(r"\.DS_Store|Thumbs\.db|\.nfs\w+|\.draft\d+\..*")  # of file managers, NFS and killed writes
 
 
 class Source(NamedTuple):
@@ -46,6 +49,23 @@ def read_stamp(folder: Path) -> Stamp | None:
     return stamp if whole else None
 
 
+def written_files(folder: Path) -> set[str]:
+    """Those that a stage put there, whatever has come or gone since."""
+    if not (folder / STAMP).is_file():
+        return set()
+    names = set(read_versioned(folder / STAMP, FORMAT)["files"])
+    return names | {STAMP} | ({BESIDE_A_MODEL} if "model.json" in names else set())
+
+
+def require_removable(folder: Path) -> None:
+    """A stage removes only what a stage wrote."""
+    own = written_files(folder)
+    for path in folder.rglob("*"):
+        is_own = path.relative_to(folder).as_posix() in own or LITTER.fullmatch(path.name)
+        if not is_own and (path.is_symlink() or not path.is_dir()):
+            raise UserError(f"{path}: no stage wrote this, and its folder must be replaced; move it away")
+
+
 @dataclass(frozen=True)
 class Work:
     """A folder to be made from some settings and inputs."""
@@ -66,11 +86,12 @@ class Work:
     @contextmanager
     def building(self) -> Iterator[Path]:
         """Yield a draft folder, which replaces the old one only when the block succeeds."""
-        if self.folder.exists() and any(self.folder.iterdir()) and not (self.folder / STAMP).is_file():
-            raise UserError(f"{self.folder}: holds files that no stage wrote; move them away and run again")
+        require_removable(self.folder)
         with replacing_folder(self.folder) as draft:
             yield draft
+            share_as_folder_is(draft)
             self._stamp(draft)
+            require_removable(self.folder)  # the work may have taken days
 
     @contextmanager
     def in_place(self) -> Iterator[Path]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from espnet_cot.files.records import Record, read_lines
-from espnet_cot.files.stamps import Work
+from espnet_cot.files.stamps import Work, require_removable
 from espnet_cot.launch.launcher import Launcher
 
 RECORDS = "records.jsonl"
@@ -31,6 +31,7 @@ def run_shards(launcher: Launcher, work: Work, body: Body[Item], items: Sequence
     launcher.run(work.folder, calls)
     launcher.wait_to_see(lambda: all(shard.done for shard in shards))
     for leftover in shards_in(work.folder)[count:]:
+        require_removable(leftover)
         shutil.rmtree(leftover)
     return [shard.folder for shard in shards]
 

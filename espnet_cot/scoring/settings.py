@@ -28,7 +28,7 @@ class JudgeSettings(Section):
 
     def for_figures(self) -> dict[str, Any]:
         """What each exchange's figures depend on."""
-        return self.model_dump(exclude={"batch_size", "resamples"})
+        return self.model_dump(exclude={"batch_size", "resamples"}) | {"normaliser": "spoken form"}
 
 
 class ScoreSettings(JudgeSettings):

@@ -19,28 +19,33 @@ from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Talk
 from espnet_cot.speechlm.vocabulary import FIXED_MARKERS, Rows
 from espnet_cot.talker import latents
+from espnet_cot.talker.aligner import PROSODY
 from espnet_cot.talker.model import Talker
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks
 
 DOUBT = -3.0  # the log odds of departing from the draft, before training; any below zero copy it exactly
 GATE_GAIN = 4.0  # lets the gates open within a short run, at the rate that suits the adapters
+MANNER_LIMIT = 3.0  # deviations; speech may be quite unlike what the model was trained on
 STATE_DROPOUT = 0.5  # of whole utterances, so that a learnt voice can do without the decoder's state
 
 
 class ChatLM(SpeechLM):
     codec_vectors: Tensor  # [streams, codebook size, dim]; the codec has them, so they are not stored
     end_pieces: Tensor
+    usual_manner: Tensor  # its mean and deviation in the training set
 
     def __init__(self, backbone: Backbone, description: Description) -> None:
         super().__init__(backbone, description.vocabulary)
         assert description.parts is not None
         config, shape = backbone.config, description.parts.talker.shape
         self.talker, self.sampled_streams = Talker(description.parts.talker), 0
-        self.speech_embedding = nn.Linear(latents.WIDTH + shape.aligner.width, self.width, bias=False)
+        self.speech_embedding = nn.Linear(latents.WIDTH + shape.aligner.width + PROSODY, self.width, bias=False)
         self.gates = nn.Parameter(torch.zeros(config.num_hidden_layers, config.num_attention_heads, 1, 1))
+        self.from_manner = nn.Parameter(torch.zeros(PROSODY + 1, self.width))
         self.doubt = nn.Parameter(torch.zeros(self.width + 2))
         self.to_talker = nn.Parameter(torch.zeros(self.width, shape.encoder.width))
+        self.register_buffer("usual_manner", torch.stack([torch.zeros(PROSODY + 1), torch.ones(PROSODY + 1)]))
         self.register_buffer("codec_vectors", torch.zeros(0), persistent=False)
         self.register_buffer("end_pieces", torch.tensor(description.parts.end_pieces), persistent=False)
 
@@ -60,7 +65,22 @@ class ChatLM(SpeechLM):
         first = rows[..., 0]
         is_task = (first >= len(FIXED_MARKERS)) & (first < self.vocabulary.first_text_id)
         attention.open(first * is_task, (GATE_GAIN * self.gates).tanh())
-        return super().forward(rows, attention, input_dropout)
+        # Attention learns slowly what holds for a whole turn, so its manner also goes straight to the states.
+        codes = self.codes_in(rows)
+        features = self._features(codes)
+        with torch.autocast(rows.device.type, enabled=False):
+            sums = attention.sum_earlier(_with_count(features, codes))
+        manner = ((_manner(sums) - self.usual_manner[0]) / self.usual_manner[1]).clamp(-MANNER_LIMIT, MANNER_LIMIT)
+        embedded = self._embed_others(rows) + self.speech_embedding(features)
+        return self._states(embedded, attention, input_dropout) + (manner * (sums[..., -1:] > 0)) @ self.from_manner
+
+    @torch.no_grad()
+    def get_used_to(self, turns: Sequence[Units]) -> None:
+        """Before training: take these turns' manner as usual, unless earlier training relies on another."""
+        if len(turns) > 1 and not self.from_manner.any():
+            codes = (torch.from_numpy(units.astype(np.int64))[None].to(self.device) for units in turns)
+            manners = _manner(torch.cat([_with_count(self._features(own), own).sum(dim=1) for own in codes]))
+            self.usual_manner = torch.stack([manners.mean(dim=0), manners.std(dim=0) + 1e-3])
 
     def text_logits(self, states: Tensor, expected: Tensor | None = None) -> Tensor:
         """A row that `expected` gives a piece for either copies that or, if it doubts the draft, writes its own."""
@@ -112,11 +132,21 @@ class ChatLM(SpeechLM):
     def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None:
         self.speech_embedding.weight.normal_(std=float(scale) / self.speech_embedding.in_features**0.5)
 
-    def _embed_codes(self, codes: Tensor) -> Tensor:
-        """A frame's latents, and what the aligner hears around it: the sounds, their pitch and their pace."""
-        embedded = torch.zeros(*codes.shape[:2], self.width, device=codes.device)
+    def _features(self, codes: Tensor) -> Tensor:
+        """Of each frame: its latents, and what the aligner hears around it, with prosody last. Zero elsewhere."""
+        features = torch.zeros(*codes.shape[:2], self.speech_embedding.in_features, device=codes.device)
         if codes.shape[1] == 1 or not (is_speech := codes[..., 0] >= 0).any():  # a single row is a step of text
-            return embedded
+            return features
         frames = self.talker.latents(codes[is_speech], self.codec_vectors)
         heard = self.talker.aligner(frames, (~is_speech).flatten().cumsum(dim=0)[is_speech.flatten()])
-        return embedded.index_put((is_speech,), self.speech_embedding(torch.cat([frames, heard.states], dim=1)).float())
+        return features.index_put((is_speech,), torch.cat([frames, heard.states, heard.prosody], dim=1).float())
+
+
+def _with_count(features: Tensor, codes: Tensor) -> Tensor:
+    return torch.cat([features[..., -PROSODY:], (codes[..., :1] >= 0).float()], dim=2)
+
+
+def _manner(sums: Tensor) -> Tensor:
+    """From the sums of `_with_count`: the mean prosody, and the log of the length."""
+    frames = sums[..., -1:].clamp(min=1)
+    return torch.cat([sums[..., :-1] / frames, frames.log()], dim=-1)

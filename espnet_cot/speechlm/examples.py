@@ -22,6 +22,7 @@ from espnet_cot.training.batching import Indexes
 from espnet_cot.units.store import Units
 
 SIGNATURE_REPLIES = 20  # by which a learnt voice is known
+TYPICAL_TURNS = 200
 
 
 class Examples:
@@ -93,6 +94,10 @@ class BaseExamples(Examples):
         """Empty if it is not one to learn."""
         labels = (str(label).casefold() for label in (reply.speaker, reply.custom.get("role")))
         return next((self._voices[label] for label in labels if label in self._voices), "")
+
+    def typical_turns(self) -> list[Units]:
+        exchanges = self.table.exchanges
+        return [self.units[each.turn.id] for each in exchanges[:: 1 + len(exchanges) // TYPICAL_TURNS]]
 
     def speech_of(self, voice: str) -> Units:
         """Its first replies, end to end."""

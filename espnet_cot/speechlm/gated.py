@@ -15,6 +15,7 @@ from espnet_cot.attention import attend
 from espnet_cot.speechlm.cache import Cache
 
 NO_LINK = 0  # the markers themselves, and what comes before the first
+SUMMED = -1  # in the cache, as if it were a layer
 
 
 class LinkMasks:
@@ -26,7 +27,7 @@ class LinkMasks:
         own_link, is_before = links.gather(1, places)[..., None], keys <= places[..., None]
         self._own = (links[:, None] == own_link) & is_before
         # A softmax needs something to attend to, even in the first row.
-        self._earlier = is_before & (~self._own | (own_link == NO_LINK))
+        self.earlier = is_before & (~self._own | (own_link == NO_LINK))
         self.positions = self._own.sum(dim=2) - 1
         self._biases: dict[int | None, tuple[Tensor, Tensor]] = {}
 
@@ -36,7 +37,7 @@ class LinkMasks:
             own = (
                 self._own & (self._own.cumsum(dim=2) > self.positions[..., None] + 1 - window) if window else self._own
             )
-            self._biases[window] = own[:, None].to(dtype).log(), self._earlier[:, None].to(dtype).log()
+            self._biases[window] = own[:, None].to(dtype).log(), self.earlier[:, None].to(dtype).log()
         return self._biases[window]
 
 
@@ -46,6 +47,10 @@ class Gated(ABC):
     @abstractmethod
     def open(self, markers: Tensor, gates: Tensor) -> None:
         """Before the backbone runs: the new rows' task markers [batch, rows], and the gates [layers, heads, 1, 1]."""
+
+    @abstractmethod
+    def sum_earlier(self, values: Tensor) -> Tensor:
+        """[batch, rows, n] -> for each row, the sum over the earlier links' rows."""
 
 
 class GatedPacked(Gated):
@@ -69,6 +74,9 @@ class GatedPacked(Gated):
         mixed = own + self._gates[layer].to(own.dtype) * earlier
         return mixed.transpose(1, 2).flatten(0, 1).index_select(0, self._packed).transpose(0, 1)[None]
 
+    def sum_earlier(self, values: Tensor) -> Tensor:
+        return (self._masks.earlier.float() @ values[0, self._padded]).flatten(0, 1)[self._packed][None]
+
     def _side_by_side(self, packed: Tensor) -> Tensor:
         rows = packed[0].transpose(0, 1).index_select(0, self._padded.flatten())
         return rows.unflatten(0, self._padded.shape).transpose(1, 2)
@@ -86,6 +94,10 @@ class GatedCache(Cache, Gated):
         self._markers.scatter_(1, self._places, markers)
         self._links, self._gates = LinkMasks(self._markers[:, : self._used], self._places), gates
         self.positions = self._links.positions
+
+    def sum_earlier(self, values: Tensor) -> Tensor:
+        held, _ = self._with_new(SUMMED, values[:, None], values[:, None])
+        return self._links.earlier.float() @ held[:, 0]
 
     def __call__(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None

@@ -50,22 +50,26 @@ class SpeechLM(nn.Module, ABC):
         """The last row, up to `start`, from which a prompt can be fed on top of the cache."""
         return start
 
+    @abstractmethod
     def forward(self, rows: Tensor, attention: Attention, input_dropout: float = 0.0) -> Tensor:
         """[batch, rows, streams] -> states [batch, rows, width]"""
+
+    def _states(self, embedded: Tensor, attention: Attention, input_dropout: float) -> Tensor:
         output = self.backbone.base_model(
-            inputs_embeds=dropout(self.embed(rows), input_dropout, self.training).to(self.backbone.dtype),
+            inputs_embeds=dropout(embedded, input_dropout, self.training).to(self.backbone.dtype),
             position_ids=attention.positions,
             use_cache=False,
             attention=attention,
         )
         return output.last_hidden_state.float()
 
-    def embed(self, rows: Tensor) -> Tensor:
+    def _embed_others(self, rows: Tensor) -> Tensor:
+        """Text and markers."""
         first, text_start = rows[..., 0], self.vocabulary.first_text_id
         is_text = (first >= text_start) & (first < self.vocabulary.first_code_id)
         text = self.backbone.get_input_embeddings()((first - text_start) * is_text)
         markers = self.marker_embedding(first * (first < text_start))
-        return torch.where(is_text[..., None], text, markers) + self._embed_codes(self.codes_in(rows))
+        return torch.where(is_text[..., None], text, markers)
 
     def codes_in(self, rows: Tensor) -> Tensor:
         """Each stream's own code, or -1."""
@@ -82,10 +86,6 @@ class SpeechLM(nn.Module, ABC):
     @abstractmethod
     def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None: ...
 
-    @abstractmethod
-    def _embed_codes(self, codes: Tensor) -> Tensor:
-        """[batch, rows, streams] -> [batch, rows, width]"""
-
 
 class CodeLM(SpeechLM):
     """It writes speech as it does text, a row at a time, and is given no draft to copy.
@@ -94,6 +94,12 @@ class CodeLM(SpeechLM):
     """
 
     end_head: nn.Linear  # its first output is for text, and its last for speech
+
+    def forward(self, rows: Tensor, attention: Attention, input_dropout: float = 0.0) -> Tensor:
+        return self._states(self.embed(rows), attention, input_dropout)
+
+    def embed(self, rows: Tensor) -> Tensor:
+        return self._embed_others(rows) + self._embed_codes(self.codes_in(rows))
 
     def speech_classes(self, rows: Tensor) -> Tensor:
         """Target rows as columns of their logits, with -1 for padding: [n, streams] -> [n, streams]"""
@@ -128,6 +134,10 @@ class CodeLM(SpeechLM):
 
     def _for_first_stream(self, states: Tensor) -> Tensor:
         return states
+
+    @abstractmethod
+    def _embed_codes(self, codes: Tensor) -> Tensor:
+        """[..., streams] -> [..., width]"""
 
     @abstractmethod
     def _code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ Figures = Mapping[str, float]  # of one evaluation
 # where those go back, so do the paths that read them.
 TRANSCRIPT = ("doubt",)
 SPEECH = ("talker.", "to_talker")
-DECODER = ("backbone.", "gates", "marker_embedding.", "speech_embedding.", "to_talker", *TRANSCRIPT)
+DECODER = ("backbone.", "gates", "from_manner", "marker_embedding.", "speech_embedding.", "to_talker", *TRANSCRIPT)
 
 
 def links_not_improved(chain: Chain, start: Figures, kept: Figures) -> dict[str, tuple[str, ...]]:

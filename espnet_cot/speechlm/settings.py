@@ -102,6 +102,7 @@ class RehearsalSettings(Section):
     """For the base model: general requests, which it learns to answer as it did before training."""
 
     requests: str = "conf/general_requests.txt"  # one to a line
+    count: PositiveInt | None = None  # the first of them alone, for a run too short to meet the rest
     share: NonNegativeFloat = 0.5  # of them in an epoch, for each of the system's own examples
 
 

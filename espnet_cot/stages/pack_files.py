@@ -12,7 +12,7 @@ from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.markdown import escaped
 from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record, read_json, write_json
-from espnet_cot.files.stamps import STAMP
+from espnet_cot.files.stamps import STAMP, written_files
 from espnet_cot.inference_settings import FILE
 from espnet_cot.model_folder import VOICE
 from espnet_cot.pretrained import INSIDE, SAFE_WEIGHTS, SMALL_FILES
@@ -66,8 +66,10 @@ def write_packs(recipe: Workshop, layout: Layout, finish: Callable[[Path, Record
         if not recipe.needs_doing(work, is_a_result=False):
             continue
         with work.building() as folder:
-            left_out = shutil.ignore_patterns(STAMP, ".*", *([] if with_voice else [VOICE]))
-            shutil.copytree(source, folder, ignore=left_out, dirs_exist_ok=True)
+            for name in written_files(source) - {STAMP, *([] if with_voice else [VOICE])}:
+                if (source / name).is_file():
+                    (folder / name).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(source / name, folder / name)
             card = finish(folder, conf)
             write_json(folder / "results.json", results.rows)
             for name, of_corpus in {"corpus.yaml": True, "conf.yaml": False}.items():

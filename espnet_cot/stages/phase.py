@@ -120,6 +120,7 @@ class Phase:
     def _starting_model(self) -> "Bundle":
         import torch
 
+        from espnet_cot.speechlm.chat_model import ChatLM
         from espnet_cot.speechlm.folder import Bundle
         from espnet_cot.speechlm.text import load_text_tokenizer
 
@@ -136,9 +137,10 @@ class Phase:
             )
             bundle = Bundle.create(model, text, identity, codebooks, chain)
         bundle.take_on(chain, [recipe.chains[name] for name in self.mix], index.voice_frames(recipe, "train"))
-        if model.learn_voices:
+        if isinstance(bundle.model, ChatLM):
             examples = index.load_examples(recipe, "train")
             assert isinstance(examples, BaseExamples)
+            bundle.model.get_used_to(examples.typical_turns())
             for name in reversed(model.learn_voices):  # the last to be added is the default
                 bundle.add_voice(name, examples.speech_of(name))
         return bundle

@@ -36,6 +36,8 @@ class Recipe(Workshop):
             )
         earlier = read_stamp(self.path(products.model(flags.tag))) if flags.tag else None
         tagged = next(iter(earlier.settings["chains"])) if earlier else None
+        if (cot := self.settings.systems["cot"]).chain and cot.chain == tagged:  # a stamp names only the chain
+            tagged = "cot"
         roster = Roster(System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, tagged)
         systems, self.floor = [roster.system(name) for name in roster.chosen], roster.system(CODEC)
         if self.is_from_base and BASE not in roster.chosen and any(each.source == "speechlm" for each in systems):

@@ -59,6 +59,7 @@ def _work(recipe: Recipe, settings: PhaseSettings, chain: Chain) -> Work | None:
         raise UserError(
             f"train.rehearsal.requests: {settings.rehearsal.requests} is empty; give a request on each line"
         )
+    requests = requests[: settings.rehearsal.count]
     return recipe.work(products.rehearsal(fingerprint(requests)), {"requests": requests, **starting_point(recipe)})
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.files.records import write_json
-from espnet_cot.files.stamps import Work
+from espnet_cot.files.stamps import Work, require_removable
 from espnet_cot.launch.shards import lock_on
 from espnet_cot.stages.workshop import Workshop
 from espnet_cot.training.settings import CHECKPOINT
@@ -29,6 +29,7 @@ Save = Callable[[Path, Path, "Progress"], None]
 
 
 def run_training(recipe: Workshop, work: Work, train: Train, save: Save) -> None:
+    require_removable(work.folder)  # now, and not after days of training
     # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
     run_folder, flags = work.folder.parent / "runs" / work.key, recipe.flags
     call = functools.partial(_on_every_rank, work, run_folder, flags.ngpu, train, save)

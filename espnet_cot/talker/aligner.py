@@ -13,12 +13,21 @@ from espnet_cot.talker.layers import Stack
 from espnet_cot.talker.settings import STEPS_A_FRAME, StackShape
 from espnet_cot.text.phonemes import SYMBOLS
 
+PROSODY = 4
+
 
 class Heard(NamedTuple):
     states: Tensor  # [frames, width]
     symbols: Tensor  # [steps, symbols], log probabilities
     pitch: Tensor  # [frames, STEPS_A_FRAME]
     pace: Tensor  # [frames], its log
+
+    @property
+    def prosody(self) -> Tensor:
+        """[frames, PROSODY]: pace and pitch, and how much the sound and the pitch move within the frame."""
+        sounds = self.symbols.exp().unflatten(0, (-1, STEPS_A_FRAME))
+        moves = sounds.diff(dim=1).abs().sum(dim=(1, 2)), self.pitch.diff(dim=1).abs().sum(dim=1)
+        return torch.stack([self.pace, self.pitch.mean(dim=1), *moves], dim=1)
 
 
 class Aligner(nn.Module):

@@ -70,7 +70,7 @@ def test_the_start_of_the_voice_prompt_replaces_the_default_voice(run, model, mi
         return decode(decoder, chain, examples)
 
     monkeypatch.setattr(Decoder, "decode", watched)
-    for voice in ([], ["--voice", "a.wav"]):
+    for voice in ([], ["--voice", "a.wav", "--force"]):
         assert run("speak", "--text", "red train", "--out", "out.wav", *voice)[0] == 0
     [prompt] = mimi.encode([load_clip("a.wav", 24_000, 30).samples])
     assert voices == [load_file(model / "voice.safetensors")["units"].tolist(), prompt[:4, :3].tolist()]
@@ -84,6 +84,7 @@ def test_the_start_of_the_voice_prompt_replaces_the_default_voice(run, model, mi
         (["speak", "--text", "red ☃", "--out", "x.wav"], "never saw in training: ☃"),
         (["speak", "--text", "red " * 99, "--out", "x.wav"], "longer than one turn"),
         (["speak", "--text", "red", "--out", "a.wav", "--voice", "a.wav"], "would be overwritten"),
+        (["speak", "--text", "red", "--out", "a.wav"], "replace it with --force"),
         (["respond", "a.wav", "--out", "a.wav"], "is a file"),
         (["respond", "a.wav", "--out", ".", "--voice", "silent.wav"], "silent.wav: silent"),
         (["respond", "a.wav", "--out", ".", "--set", "decode.sample=1"], "did you mean samples?"),

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from espnet_cot.errors import UserError
 from espnet_cot.files import workspace
@@ -63,6 +65,27 @@ def test_a_failure_leaves_the_earlier_result_whole(space):
 def test_a_folder_of_the_user_s_own_is_never_replaced(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a/notes").write_text("mine")
-    with pytest.raises(UserError, match="move them away"):
+    with pytest.raises(UserError, match="notes: no stage wrote this"):
         make(Workspace(tmp_path).work(FIRST, 1))
     assert (tmp_path / "a/notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "CITATION.cff", ".git/HEAD", "corpus/call.wav", "inference.json"])
+def test_a_file_put_into_a_stage_s_folder_stops_the_stage_and_stays(space, name):
+    (mine := space.path(FIRST) / name).parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    with pytest.raises(UserError, match=f"{name}: no stage wrote this"):
+        make(space.work(FIRST, 2), "other")
+    assert mine.read_text() == "mine" and space.work(FIRST, 1).done
+
+
+def test_so_does_one_that_comes_while_the_stage_is_at_work(space):
+    with pytest.raises(UserError, match="late"), space.work(FIRST, 2).building():
+        (space.path(FIRST) / "late").write_text("mine")
+    assert (space.path(FIRST) / "late").read_text() == "mine"
+
+
+def test_weights_can_be_read_by_whoever_can_read_the_rest(tmp_path):
+    with Workspace(tmp_path).work(FIRST, 1).building() as folder:
+        save_file({"weight": np.zeros(1)}, folder / "model.safetensors")
+    assert (tmp_path / "a/model.safetensors").stat().st_mode == (tmp_path / "a/stamp.json").stat().st_mode

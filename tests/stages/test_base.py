@@ -34,7 +34,8 @@ def finished(tiny_parts, tmp_path_factory):
     root = tmp_path_factory.mktemp("base")
     for number in range(4):
         write_call(root / "calls", f"call{number}", seed=number)
-    assert main(["init", "calls/cot1", str(folder := root / "recipe")]) == 0
+    folder = root / "recipe"
+    assert main(["init", "calls/cot1", str(folder)]) == 0
     configure(folder, root / "calls")
     (folder / "conf/train.yaml").write_text(TRAIN.replace("CHAT", tiny_parts[0]).replace("TALKER", tiny_parts[1]))
     (folder / "requests.txt").write_text("\n".join(f"{one} {other}" for one in WORDS for other in WORDS[:3]))
@@ -76,8 +77,8 @@ def test_a_pack_answers_with_its_new_voice_and_names_no_folder_of_this_machine(f
 def test_training_that_only_does_harm_leaves_the_base_as_it_was(recipe):
     harm = ["--set=train.learning_rate=30", "--set=train.max_steps=2", "--set=train.clip=1e6"]
     assert redone_by(recipe, *harm, first=4, last=8) == {"exp/cot/model"}
-    trained, base = (Bundle.load(recipe / name, "cpu").model.state_dict() for name in ("exp/cot/model", "dump/base"))
-    assert all(torch.equal(weight, trained[name]) for name, weight in base.items())
+    trained, base = (Bundle.load(recipe / name, "cpu").model for name in ("exp/cot/model", "dump/base"))
+    assert all(torch.equal(weight, trained.get_parameter(name)) for name, weight in base.named_parameters())
 
 
 def test_other_parts_are_never_used_with_work_that_was_made_for_these(recipe, capsys):

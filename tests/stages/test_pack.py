@@ -26,6 +26,13 @@ def test_a_pack_has_its_card_conf_and_results_and_nothing_of_the_corpus(finished
     assert not [name for text in private for name in holding(pack, text)]
 
 
+def test_a_pack_takes_no_stray_file_from_the_model_folder(recipe):
+    put(recipe / "exp/cot/model/callers.txt", "private")
+    shutil.rmtree(recipe / "exp/cot/pack")
+    assert run_stages(recipe, first=13) == 0
+    assert (recipe / "exp/cot/pack/model.json").is_file() and not holding(recipe / "exp/cot/pack", "private")
+
+
 def test_a_pack_s_conf_is_a_conf_file(recipe):
     assert (
         run_stages(

@@ -1,6 +1,6 @@
 corpus:
   kind: mini
-  mini: {train_exchanges: 200, dev_exchanges: 20, test_exchanges: 100}
+  mini: {train_exchanges: 160, dev_exchanges: 20, test_exchanges: 60}
 
 turns:
   min_words: 1

@@ -7,3 +7,8 @@ corpus:
 
 model:
   learn_voices: []
+
+train:
+  max_steps: 80
+  eval_every: 20
+  rehearsal: null  # this model is only a probe

@@ -1,7 +1,7 @@
 # One small decoder that learns to hear, write and speak from nothing but this corpus.
 # ./run.sh --train_config conf/scratch.yaml
 corpus:
-  mini: {train_exchanges: 800, dev_exchanges: 80}
+  mini: {train_exchanges: 800, dev_exchanges: 80, test_exchanges: 100}
 
 units:
   streams: 32  # the head predicts the acoustic streams as one vector, so more of them cost it nothing

@@ -4,10 +4,17 @@ model:
   learn_voices: [ljspeech]
 
 train:
-  max_steps: 100
+  max_steps: 60
+  eval_every: 30
+  save_every: 30
+  decay_share: 0.4
   batch_rows: 700
   learning_rate: 2e-3
   backbone_rate_scale: 0.5
+  rehearsal: {count: 192}
+
+score:
+  judge_precision: auto
 
 systems:
   cot: {chain: cot}  # its requests have nothing to do with each other

@@ -11,4 +11,4 @@ train:
     log_every: 100
     keep: last
   aligner: {<<: *training, max_steps: 1500, batch_rows: 1500}
-  synthesizer: {<<: *training, max_steps: 1600, batch_rows: 3000, weight_decay: 0.1, eval_every: 200, save_every: 200}
+  synthesizer: {<<: *training, max_steps: 500, batch_rows: 3000, weight_decay: 0.3, decay_share: 0.7, eval_every: 100}
