@@ -15,6 +15,8 @@ from espnet_cot.joint.store import MelStore
 from espnet_cot.launch.shards import shards_in
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.settings import PhaseSettings
+from espnet_cot.talker.model import Talker
+from espnet_cot.talker.settings import TalkerDescription
 from espnet_cot.training.loop import train
 from espnet_cot.units.store import UnitStore
 from tests.tiny_joint import RATE, tones
@@ -58,3 +60,20 @@ def test_a_stored_joint_model_transcribes_and_speaks_and_its_log_mel_opens():
     assert model.transcribe((speech.samples, speech.sample_rate)) == "c a"
     mel = MelStore(shards_in(STORED / "mel"))["an0-s3-b"]
     assert mel.shape == (71, 20) and np.isfinite(mel).all() and -6 < mel.min() < mel.max() < 2
+
+
+def test_a_stored_model_from_the_base_corrects_replies_and_speaks_as_it_did():
+    bundle, wanted = Bundle.load(STORED / "base_model", "cpu"), json.loads((STORED / "base_model.json").read_text())
+    given = {"user_speech": np.array(wanted["user_speech"], np.uint16), "draft": wanted["draft"]}
+    decoder = bundle.decoder(InferenceSettings.read(STORED / "base_model").decode)
+    decoded = decoder.decode(bundle.description.chain, {"turn": given})["turn"]
+    assert wanted["draft"] != wanted["transcript"]
+    assert [text.cleaned for text in decoded.texts.values()] == [wanted["transcript"], wanted["reply"]]
+    assert len(decoded.samples[0].units) == wanted["frames"]
+
+
+def test_a_stored_talker_speaks_as_it_did():
+    talker = Talker(TalkerDescription.read(STORED / "talker")).eval()
+    talker.load_weights(STORED / "talker")
+    wanted = json.loads((STORED / "base_model.json").read_text())["latents"]
+    np.testing.assert_allclose(talker.speak("Red table.", "high", None)[:, 0], wanted, atol=1e-4)

@@ -9,7 +9,7 @@ from espnet_cot.data.manifests import read_utterances
 from espnet_cot.data.recordings import read_recordings, read_turn
 from espnet_cot.recognisers.whisper import RATE, Whisper
 
-MOST_TURNS = 100  # of a set, evenly spread
+MOST_TURNS = 80  # of a set, evenly spread
 BATCH = 16
 
 

@@ -86,7 +86,7 @@ def _init(options: Namespace) -> None:
     source, template = BUNDLED / "egs" / name, BUNDLED / "egs/TEMPLATE" / Path(name).name
     # copyfile, because an installed package may be read-only.
     copying: dict[str, Any] = {"copy_function": shutil.copyfile, "dirs_exist_ok": True}
-    shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*OUTPUT_FOLDERS, "RESULTS.md"), **copying)
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*OUTPUT_FOLDERS, "RESULTS*.md"), **copying)
     [script] = template.glob("*.sh")
     for file in (script, template.parent / "options.sh"):
         shutil.copyfile(file, folder / file.name)
