@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from espnet_cot.data.audio import Samples, decode_file, resample
+from espnet_cot.data.audio import Samples, resample
+from espnet_cot.data.ffmpeg import decode_file
 from espnet_cot.scoring.metrics import TextMetrics
 from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.store import Units

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from espnet_cot.data.audio import Samples, Seconds, decode_file, is_silent, level, resample, trim_silence
+from espnet_cot.data.audio import Samples, Seconds, is_silent, level, resample, trim_silence
+from espnet_cot.data.ffmpeg import decode_file
 from espnet_cot.errors import UserError
 
 Audio = str | Path | tuple[np.ndarray, int]  # a file, or samples and their rate

@@ -11,7 +11,8 @@ import desphere
 import numpy as np
 import soundfile
 
-from espnet_cot.data.audio import Samples, decode_file
+from espnet_cot.data.audio import Samples
+from espnet_cot.data.ffmpeg import decode_file
 from espnet_cot.errors import UserError
 
 LOSSY_FORMATS = {"MP3", "OGG"}  # libsndfile reads them, but does not seek to the sample

@@ -44,8 +44,8 @@ class AudioFiles:
 
         import numpy as np
 
-        from espnet_cot.data.audio import NoAudio
         from espnet_cot.data.clips import read_clip
+        from espnet_cot.data.ffmpeg import NoAudio
 
         with contextlib.suppress(NoAudio):
             if path is not None:
