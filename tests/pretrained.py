@@ -77,6 +77,19 @@ def save_codec(folder, kind):
     return model
 
 
+def save_mimi(folder):
+    """With Mimi's rates and codebooks, and little else."""
+    torch.manual_seed(0)
+    shape = {"hidden_size": 16, "num_filters": 2, "intermediate_size": 16, "upsample_groups": 16, "head_dim": 8}
+    shape |= {"num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}
+    model = transformers.MimiModel(transformers.MimiConfig(**shape)).eval()
+    for name, buffer in model.quantizer.named_buffers():
+        if name.endswith("embed_sum"):
+            buffer.normal_(std=0.05)
+    model.save_pretrained(folder)
+    return str(folder)
+
+
 def save_espnet(folder, task):
     pytest.importorskip("espnet2", reason="needs the extra [espnet]")
     torch.manual_seed(0)

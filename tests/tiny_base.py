@@ -42,11 +42,11 @@ def save_chat_model(folder, config=transformers.LlamaConfig, **changes):
     return str(folder)
 
 
-def save_tiny_talker(folder):
+def save_tiny_talker(folder, units=UNITS):
     torch.manual_seed(0)
-    codec, stack = load_codec(UNITS, "cpu"), StackShape(layers=1, width=8, hidden=8)
+    codec, stack = load_codec(units, "cpu"), StackShape(layers=1, width=8, hidden=8)
     shape = Shape(**dict.fromkeys(Shape.model_fields, stack))
-    talker = Talker(TalkerDescription(shape=shape, speech_tokenizer=identify(codec, UNITS), voices=["low", "high"]))
+    talker = Talker(TalkerDescription(shape=shape, speech_tokenizer=identify(codec, units), voices=["low", "high"]))
     talker.latents.fit(codec_points(torch.randint(2048, (1000, UNITS.streams)), codec.codebooks.vectors))
     talker.synthesizer.to_length[-1].bias.fill_(1)
     folder.mkdir(exist_ok=True)

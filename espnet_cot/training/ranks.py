@@ -26,12 +26,12 @@ class Ranks:
         return Share(self.own, self.count)
 
     def summed(self, values: Tensor) -> Tensor:
-        if self.count > 1:
+        if dist.is_initialized():
             dist.all_reduce(values)
         return values
 
     def wait(self) -> None:
-        if self.count > 1:
+        if dist.is_initialized():
             dist.barrier()
 
 
@@ -76,7 +76,7 @@ def spread(
     sharded: bool,
 ) -> Any:
     """The objective on this rank's device: with a copy of the model or, if `sharded`, a part of each block."""
-    if ranks.count == 1:
+    if not dist.is_initialized():
         return Objective(model.to(device), losses, [])
     for buffer in model.buffers():  # each rank has computed its own
         dist.broadcast(first := buffer.to(device).contiguous(), src=0)

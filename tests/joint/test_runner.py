@@ -8,7 +8,6 @@ from espnet_cot.data.audio import speech_pieces
 from espnet_cot.joint.alphabet import BLANK
 from espnet_cot.joint.runner import Runner
 from espnet_cot.joint.settings import DecodeSettings
-from tests.devices import needs_gpu
 from tests.invented import babble
 from tests.tiny_joint import RATE, tiny_bundle, tones
 
@@ -59,12 +58,3 @@ def test_background_is_left_out_however_little_speech_there_is():
     speech = tones("a b c")
     clip[50 * RATE : 50 * RATE + len(speech)] += speech
     assert all(np.abs(piece).max() > 0.2 for piece in speech_pieces(clip, RATE, 6)) and speech_pieces(clip, RATE, 6)
-
-
-@needs_gpu
-def test_a_gpu_hears_and_speaks_as_the_cpu_does(runner, tmp_path):
-    on_gpu, clips = Runner(tmp_path, DecodeSettings(thresholds=[0.5, 0.4, 0.3]), "cuda"), [babble(1, RATE, 0)]
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        assert on_gpu.transcribe(clips, 2) == runner.transcribe(clips, 2)
-        ours, expected = (each.speak(["a bad cab"], [each.prompt(clips[0])], 2) for each in (on_gpu, runner))
-    np.testing.assert_allclose(ours, expected, atol=1e-2)

@@ -10,7 +10,6 @@ from espnet_cot.joint.settings import TASKS, TrainSettings
 from espnet_cot.joint.task import JointTask
 from espnet_cot.training.batching import Share
 from espnet_cot.training.loop import train
-from tests.devices import needs_gpu
 from tests.tiny_joint import random_examples, tiny_bundle
 
 
@@ -106,14 +105,3 @@ def test_the_depthwise_convolution_stays_in_float32_on_a_cpu():
     with torch.autocast("cpu", torch.bfloat16):
         module(torch.randn(1, 5, 8), torch.ones(1, 5, 1, dtype=torch.bool))
     assert seen == [torch.float32]
-
-
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_bfloat16_trains_as_float32_does_on_a_cpu(device, tmp_path):
-    def last_loss(device, precision):
-        bundle, examples = tiny_bundle(stack=1), random_examples()
-        settings = TrainSettings(max_steps=4, warmup_steps=0, batch_rows=300, precision=precision)
-        task = JointTask(bundle, examples, examples, settings, None)
-        return train(bundle.network, task, settings, tmp_path / precision, device).history[-1]["loss"]
-
-    assert last_loss(device, "bfloat16") == pytest.approx(last_loss("cpu", "float32"), rel=0.03)

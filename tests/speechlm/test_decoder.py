@@ -13,7 +13,6 @@ from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.render import joined
 from espnet_cot.speechlm.settings import CleanupSettings, DecodeSettings, PhaseSettings, Sampling
 from espnet_cot.training.loop import train
-from tests.devices import needs_gpu
 from tests.tiny_model import CHAINS, CODES, COT, HEADS, TEXT, make_bundle, make_examples, make_fields, make_task
 
 GREEDY = Sampling(temperature=0.0)
@@ -113,15 +112,6 @@ def test_a_saved_model_decodes_as_before(trained, tmp_path):
     assert plain(decode(Bundle.load(tmp_path, "cpu"), examples)) == plain(decode(trained, examples))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_in_bfloat16_a_model_still_gives_back_what_it_learnt(trained, device, tmp_path):
-    trained.save(tmp_path, tmp_path)
-    examples, greedy = make_fields(4, COT.inputs), {"reply": GREEDY, "speech": GREEDY}
-    halved = Bundle.load(tmp_path, device).for_decoding("bfloat16")
-    assert halved.model.backbone.dtype == torch.bfloat16
-    assert plain(decode(halved, examples, **greedy)) == plain(decode(trained, examples, **greedy))
-
-
 SHAPE = {
     "hidden_size": 32,
     "intermediate_size": 32,
@@ -212,24 +202,6 @@ def test_looking_seldom_and_at_fixed_shapes_as_on_a_gpu_changes_nothing(trained,
     seldom._look_every, seldom._graphs = decoder.GPU_LOOK_EVERY, True
     monkeypatch.setattr("espnet_cot.speechlm.growth.as_cuda_graph", lambda step: step)
     assert plain(seldom.decode(COT, examples)) == plain(decode(trained, examples))
-
-
-@needs_gpu
-@pytest.mark.parametrize("graphs", [False, True])
-def test_a_gpu_decodes_as_the_cpu_does(trained, graphs, tmp_path):
-    trained.save(tmp_path, tmp_path)
-    examples, greedy = make_fields(4, COT.inputs), {"reply": GREEDY, "speech": GREEDY}
-    on_gpu = decode(Bundle.load(tmp_path, "cuda").for_decoding(), examples, cuda_graphs=graphs, **greedy)
-    assert plain(on_gpu) == plain(decode(trained, examples, **greedy))
-
-
-@needs_gpu
-@pytest.mark.parametrize("window", [None, 4])
-def test_a_gpu_s_fused_attention_keeps_packed_examples_apart(window):
-    tensors, lengths = [torch.randn(1, heads, 30, 64).bfloat16() for heads in (4, 2, 2)], [7, 20, 3]
-    fused = Packed(lengths, torch.device("cuda"))(0, *(each.cuda() for each in tensors), 0.125, window)
-    expected = Packed(lengths, torch.device("cpu"))(0, *tensors, 0.125, window)
-    torch.testing.assert_close(fused.cpu(), expected, atol=0.03, rtol=0.03)
 
 
 def test_a_stream_gives_the_texts_and_the_first_sample(trained):

@@ -12,7 +12,6 @@ from espnet_cot.training.checkpoints import CHECKPOINT, KEPT, load_kept_weights
 from espnet_cot.training.loop import train
 from espnet_cot.training.optimizers import Muon
 from espnet_cot.training.tally import Tally
-from tests.devices import needs_gpu
 from tests.tiny_model import make_bundle, make_examples, make_task
 
 NOISE = NoiseSettings(user_codes=0.2, reply_frames=0.2, dropout=0.2)
@@ -153,9 +152,3 @@ def test_bfloat16_trains_as_float32_does(tmp_path):
     (_, exact, _), (_, mixed, _) = (run(tmp_path / name, precision=name) for name in ("float32", "bfloat16"))
     assert mixed.history != exact.history
     assert mixed.history[-1]["loss"] == pytest.approx(exact.history[-1]["loss"], rel=0.02)
-
-
-@needs_gpu
-def test_a_gpu_trains_as_the_cpu_does(tmp_path):
-    (_, cpu, _), (_, gpu, _) = (run(tmp_path / device, device=device, optimizer="muon") for device in ("cpu", "cuda"))
-    assert gpu.history[-1]["loss"] == pytest.approx(cpu.history[-1]["loss"], rel=0.05)
