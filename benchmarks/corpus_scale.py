@@ -31,8 +31,8 @@ def write_corpus(root: Path, calls: int) -> None:
         lines = []
         for segment in range(SEGMENTS_PER_CALL):
             said = rng.choices(words, k=rng.choice([1, 1, 2, 6, 10, 14, 20, 30]))
-            start = segment * step
-            lines.append(f"{start:.2f} {start + 0.3 + len(said) / 6:.2f} {rng.choice('AB')}: {' '.join(said)}\n\n")
+            start = segment * step + call % 3001 / 1000  # or each would be a copy of the others
+            lines.append(f"{start:.3f} {start + 0.3 + len(said) / 6:.3f} {rng.choice('AB')}: {' '.join(said)}\n\n")
         (disc / f"fe_03_{call + 1:05d}.txt").write_text("".join(lines))
 
 

@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import tempfile
 
 from espnet_cot.cli.main import main
-from espnet_cot.cli.recipes import STAGES
+from espnet_cot.stages.claims import CLAIMS
+from espnet_cot.stages.flags import JOINT_STAGES, STAGES
 
 TRAIN = """
 units: {streams: 3}
@@ -36,9 +38,19 @@ def run_sh(folder, *flags):
 
 def run_stages(folder, *flags, first=1, last=13):
     """As run.sh does, but without a new interpreter for each stage."""
-    for name in STAGES[first : last + 1]:
-        if status := main(["stage", name, f"--recipe_dir={folder}", *flags]):
-            return status
+    stages = JOINT_STAGES if "--template=joint1" in flags else STAGES
+    (claims := folder / CLAIMS).mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=claims) as claim:
+        flags = (
+            f"--recipe_dir={folder}",
+            f"--stage={first}",
+            f"--stop_stage={last}",
+            f"--claim={claim.fileno()}",
+            *flags,
+        )
+        for name in ("check", *stages[first : last + 1]):
+            if status := main(["stage", name.rpartition(".")[2], *flags]):
+                return status
     return 0
 
 

@@ -9,10 +9,9 @@ import numpy as np
 import espnet_cot
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.data.recordings import read_recordings
-from espnet_cot.files.stamps import read_stamp
+from espnet_cot.files.stamps import read_stamp, shards_in
 from espnet_cot.inference_settings import InferenceSettings
 from espnet_cot.joint.store import MelStore
-from espnet_cot.launch.shards import shards_in
 from espnet_cot.speechlm.folder import Bundle
 from espnet_cot.speechlm.settings import PhaseSettings
 from espnet_cot.talker.model import Talker

@@ -3,13 +3,12 @@
 import numpy as np
 import torch
 
-from espnet_cot.cli.main import main
-from espnet_cot.cli.recipes import JOINT_STAGES
 from espnet_cot.joint.description import Description
 from espnet_cot.joint.examples import Example, Examples
 from espnet_cot.joint.folder import JointBundle
 from espnet_cot.joint.settings import TASKS, MelSettings, NetworkSettings
 from tests.invented import put
+from tests.recipes import run_stages
 
 RATE = 16_000
 LETTERS = "abcd"
@@ -64,8 +63,4 @@ def write_an4(folder, speakers=9, each=6):
 
 
 def run_joint_stages(folder, *flags, first=1, last=13):
-    for module in JOINT_STAGES[first : last + 1]:
-        arguments = ["stage", module.removeprefix("joint."), "--template=joint1", f"--recipe_dir={folder}", *flags]
-        if status := main(arguments):
-            return status
-    return 0
+    return run_stages(folder, "--template=joint1", *flags, first=first, last=last)

@@ -16,6 +16,7 @@ usage="Usage: run.sh [flags]
   --systems NAMES           what to compare: ${systems:?}
   --test_sets NAMES         the sets to decode, such as 'dev test' (all but train and dev)
   --tag NAME                the folder under exp/ (the system's name)
+  --force                   redo these stages, even over another system's model or an edited file
 
 Dashes and underscores in a flag are alike. Finished work is skipped.
 
@@ -34,6 +35,8 @@ flags=(--recipe_dir "${recipe:?}" --template "${template:?}")
 while [ $# -gt 0 ]; do
     case $1 in
         --help | -h) echo "$usage" && exit ;;
+        --force) flags+=(--force) && shift && continue ;;
+        --force=*) fail "--force takes no value" ;;
         --*) typed=${1%%=*} ;;
         *) fail "'$1' is not a flag; put a value with spaces in quotes" ;;
     esac
@@ -62,7 +65,7 @@ for site_file in path.sh cmd.sh db.sh; do
     # shellcheck source=/dev/null
     . "$recipe/$site_file"
 done
-flags+=("--stage=$first_stage" "--cmd_backend=${cmd_backend:-local}")
+flags+=("--stage=$first_stage" "--stop_stage=$last_stage" "--cmd_backend=${cmd_backend:-local}")
 
 if [ -z "${ESPNET_COT_ENV:-}" ]; then
     make_env=$(dirname "$0")/../../../utils/make_env.sh
@@ -73,6 +76,14 @@ fi
 # -P keeps the current folder off Python's path, where a checkout would hide the installed package.
 python=("$ESPNET_COT_ENV/bin/python3" -P)
 "${python[@]}" -c 'import espnet_cot' 2>/dev/null || fail "espnet-cot is not installed in $ESPNET_COT_ENV, which path.sh names"
+
+# Python locks this file, and the lock lasts while this shell keeps it open: so a claim covers the whole run.
+mkdir -p "$recipe/exp/.runs"
+claim=$(mktemp "$recipe/exp/.runs/$HOSTNAME.$$.XXXX")
+trap 'rm -f "$claim"' EXIT
+chmod a+r "$claim"
+exec 9<>"$claim"
+flags+=(--claim=9)
 
 begins() {
     [ "$1" -ge "$first_stage" ] && [ "$1" -le "$last_stage" ] || return 1

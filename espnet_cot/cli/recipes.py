@@ -1,7 +1,6 @@
 """`init`, `prepare`, and `stage`, which the shell template calls."""
 
 import dataclasses
-import importlib
 import logging
 import re
 import shlex
@@ -17,23 +16,9 @@ from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.records import read_json
-from espnet_cot.stages.flags import CONFIGS, DEFAULT_SYSTEMS, Flags
+from espnet_cot.stages.flags import CONFIGS, DEFAULT_SYSTEMS, TEMPLATES, Flags
 
 log = logging.getLogger(__name__)
-
-# Modules of espnet_cot.stages.
-STAGES = (
-    *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
-    *("decode", "synthesize", "score", "report", "pack", "summary"),
-)
-# Those of the joint template, which are in espnet_cot.stages.joint, but for the two that prepare a corpus.
-JOINT_STAGES = (
-    *("joint.check", "prepare", "format_audio"),
-    *(f"joint.{name}" for name in ("split", "alphabet", "log_mel", "index", "aligners", "train", "passes")),
-    *(f"joint.{name}" for name in ("decode", "score", "report", "pack", "summary")),
-)
-TALKER_STAGES = tuple(f"talker.{name}" for name in ("check", "record", "train", "pack"))
-TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES, "talker1": TALKER_STAGES}
 
 
 def add_commands(commands: Any) -> None:
@@ -56,11 +41,13 @@ def add_commands(commands: Any) -> None:
     stage.add_argument("--recipe_dir", type=Path, default=Path())
     for flag, default in CONFIGS.items():
         stage.add_argument(f"--{flag}", default=default)
-    for flag, count in {"stage": 1, "nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
+    for flag, count in {"stage": 1, "stop_stage": 13, "nj": 1, "inference_nj": 1, "ngpu": 0, "num_nodes": 1}.items():
         stage.add_argument(f"--{flag}", type=int, default=count)
     stage.add_argument("--systems", type=_names)
     stage.add_argument("--test_sets", type=_names, default=[])
     stage.add_argument("--tag")
+    stage.add_argument("--force", action="store_true")
+    stage.add_argument("--claim", type=int)
     stage.add_argument("--cmd_backend", default="local")
     stage.add_argument("--set", action="append", default=[])
     stage.set_defaults(run=_stage)
@@ -123,31 +110,14 @@ def _prepare(options: Namespace) -> None:
 
 
 def _stage(options: Namespace) -> None:
-    from filelock import FileLock, Timeout
+    from espnet_cot.stages.driver import run_stage
 
-    from espnet_cot.stages.joint.recipe import JointRecipe
-    from espnet_cot.stages.recipe import Recipe
-    from espnet_cot.stages.talker.recipe import TalkerRecipe
-
-    modules = {module.rpartition(".")[2]: module for module in TEMPLATES[options.template]}
-    if options.name not in modules:
-        raise UserError(f"no stage {options.name}; there are {', '.join(modules)}")
     if options.systems is None:
         options.systems = [DEFAULT_SYSTEMS[options.template]]
     plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
     configs = [getattr(options, flag) for flag in CONFIGS]
     flags = Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain})
-    recipe = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}[options.template](flags)
-    (recipe.root / "exp").mkdir(exist_ok=True)
-    lock = FileLock(recipe.root / "exp/.lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UserError(f"{recipe.root}: another run is at work here; wait for it, or use another copy") from None
-    try:
-        importlib.import_module(f"espnet_cot.stages.{modules[options.name]}").run(recipe)
-    finally:
-        lock.release()
+    run_stage(flags, options.name)
 
 
 def _job(options: Namespace) -> int:

@@ -13,6 +13,6 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def optional(default: Any) -> Any:
-    """A setting that is stored only when it is used, so that work stamped without it still counts as finished."""
-    return Field(default=default, exclude_if=lambda value: value == default)
+def stored_if_any(nothing: dict[str, Any] | None) -> Any:
+    """A part of a stored format that most models lack, and that is then left out."""
+    return Field(default=nothing, exclude_if=lambda value: not value)

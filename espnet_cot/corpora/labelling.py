@@ -10,7 +10,8 @@ from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.data.sources import AudioError, decode
-from espnet_cot.files.fingerprints import fingerprint, listing_digest
+from espnet_cot.files.digests import files_digest
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import Record, read_json, write_json
 from espnet_cot.progress import in_batches
 
@@ -36,7 +37,7 @@ class Labeller:
             ledger.problems.fault(path, "no transcript", "and on one channel, speakers cannot be told apart")
             return []
         # Kept, so that adding a call transcribes only that call.
-        kept = self._cache / f"{path.stem}.{fingerprint(listing_digest([path]), model, self._settings.pause)}.json"
+        kept = self._cache / f"{path.stem}.{fingerprint(files_digest([path]), model, self._settings.pause)}.json"
         if not kept.is_file():
             try:
                 write_json(kept, self._transcribe(audio))

@@ -52,7 +52,7 @@ class Row:
 
 class Ledger:
     def __init__(self, settings: CorpusSettings, prefix: str = "") -> None:
-        self.settings, self.problems, self._prefix = settings, Problems(), prefix
+        self.settings, self.problems, self.prefix = settings, Problems(), prefix
         self.files: set[str] = set()  # the audio that was looked for, found or not
         self._recordings: dict[str, Recording] = {}
         self._seekable: dict[str, Recording] = {}
@@ -72,7 +72,7 @@ class Ledger:
             except AudioError as error:
                 self.problems.fault(own[0].where, error.reason, f"{audio.source.source}: {error.detail}", len(own))
                 continue
-            kept += [utterance for row in own if (utterance := self._keep(self._prefix + conversation, recording, row))]
+            kept += [utterance for row in own if (utterance := self._keep(self.prefix + conversation, recording, row))]
         try:
             self.problems.warnings += silent_sides(self._seekable, kept)
         except AudioError as error:
@@ -86,7 +86,7 @@ class Ledger:
             self.add(conversation, conversations[conversation])
 
     def recording(self, audio: Audio) -> Recording:
-        name, source = self._prefix + audio.name, audio.source
+        name, source = self.prefix + audio.name, audio.source
         if name not in self._recordings:
             if source.type == "file":
                 self.files.add(source.source)
@@ -154,10 +154,10 @@ class Ledger:
         if fault := _fault_of(row, recording):
             self.problems.fault(row.where, *fault)
             return None
-        end, speaker = min(row.end, recording.duration), self._prefix + row.speaker
+        end, speaker = min(row.end, recording.duration), self.prefix + row.speaker
         # Ids follow from the content, so that a row added to a table renames no other.
         name = (
-            self._prefix + row.id
+            self.prefix + row.id
             if row.id
             else f"{recording.id}-{row.channel}-{row.start * 100:06.0f}-{end * 100:06.0f}"
         )

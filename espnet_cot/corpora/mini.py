@@ -17,18 +17,19 @@ EXCHANGES_PER_BATCH = 100
 UTTERANCES = "utterances.json"
 
 
-def batches(folder: Path, settings: MiniSettings) -> list[Work]:
+def batches(settings: MiniSettings) -> dict[str, dict[str, object]]:
+    """What each says, by name."""
     sizes = {"train": settings.train_exchanges, "dev": settings.dev_exchanges, "test": settings.test_exchanges}
     scripts = [(name, "", script(name, size)) for name, size in sizes.items()]
     scripts += [(name, "_recall", recall_script(name, calls)) for name, calls in settings.recall_calls.items()]
     scripts += [(name, "_pace", pace_script(name, calls)) for name, calls in settings.pace_calls.items()]
-    works = []
+    found = {}
     for set_name, kind, lines in scripts:
         for first in range(0, len(lines), EXCHANGES_PER_BATCH):
             batch = {"set": set_name, "first": first, "lines": lines[first : first + EXCHANGES_PER_BATCH]}
             name = f"{set_name}{kind}{first // EXCHANGES_PER_BATCH + 1}"
-            works.append(Work(folder / name, batch | ({"kind": kind} if kind else {})))
-    return works
+            found[name] = batch | ({"kind": kind} if kind else {})
+    return found
 
 
 def fetch_voices() -> None:

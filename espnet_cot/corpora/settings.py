@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Section
 
 KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "an4", "calls", "table", "kaldi", "lhotse", "mini")
 
@@ -24,9 +24,9 @@ class MiniSettings(Section):
     dev_exchanges: NonNegativeInt = 80
     test_exchanges: NonNegativeInt = 100
     # Further calls, by set, in which the user makes two requests and then asks three times about them.
-    recall_calls: dict[Literal["train", "dev", "test"], PositiveInt] = optional({})
+    recall_calls: dict[Literal["train", "dev", "test"], PositiveInt] = {}
     # Further calls in which each request is said twice, hurriedly and slowly, and the reply depends on which.
-    pace_calls: dict[Literal["train", "dev", "test"], PositiveInt] = optional({})
+    pace_calls: dict[Literal["train", "dev", "test"], PositiveInt] = {}
 
 
 class CorpusSettings(Section):
@@ -34,7 +34,7 @@ class CorpusSettings(Section):
     source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
     download: str | None = None  # the address of a .tar.gz, for when that variable is not set
     set: Annotated[str, Field(pattern=r"^\w+$")] | None = None  # the whole corpus goes to this set
-    single_turns: bool = optional(False)  # no dialogue: each utterance is a turn to train ASR and TTS on
+    single_turns: bool = False  # no dialogue: each utterance is a turn to train ASR and TTS on
     weight: PositiveFloat = 1.0  # how often an epoch holds each of its examples
     max_dropped_share: Annotated[float, Field(ge=0, le=1)] = 0.05  # of faulty rows, past which the stage fails
     swap_channels: list[str] = []  # conversations whose two channels are the other way round

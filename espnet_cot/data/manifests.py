@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from espnet_cot.files.atomic import replacing_file
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.digests import OUT_OF_REACH, file_digest
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import Record
 
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 EXCHANGES = "exchanges.jsonl.gz"
 # The strings of `custom` that are not text.
-LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled", "needed_word"}
+LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled", "needed_word", "drawn_as"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,11 @@ class Utterance:
     def voice(self) -> str:
         """Who speaks, for certain. A corpus's speaker label may stand for another person in each call."""
         return self.custom.get("voice", self.speaker)
+
+    @property
+    def drawn_as(self) -> str:
+        """The name by which its conversation is dealt to a set, where the id depends on where a table lies."""
+        return self.custom.get("drawn_as", self.conversation)
 
     def overlaps(self, other: "Utterance") -> bool:
         return self.recording == other.recording and self.start < other.end and other.start < self.end
@@ -109,10 +115,22 @@ def read_manifest(path: Path) -> Iterator[Record]:
         yield from map(json.loads, lines)
 
 
+def recording_digests(folder: Path) -> dict[str, str]:
+    """By id: of its file's content, or of the command that gives it."""
+    digests = {}
+    for recording in read_manifest(folder / RECORDINGS):
+        [source] = recording["sources"]
+        if source["type"] != "file":
+            digests[recording["id"]] = fingerprint(source["source"])
+        else:
+            digests[recording["id"]] = file_digest(path) if (path := Path(source["source"])).is_file() else OUT_OF_REACH
+    return digests
+
+
 def audio_digest(folder: Path) -> str:
-    """Changes when a file that the recordings name is replaced."""
-    sources = (source for recording in read_manifest(folder / RECORDINGS) for source in recording["sources"])
-    return listing_digest(Path(source["source"]) for source in sources if source["type"] == "file")
+    """Changes when a file that the recordings name does, and not when it only moves."""
+    digests = recording_digests(folder)
+    return OUT_OF_REACH if OUT_OF_REACH in digests.values() else fingerprint(digests)
 
 
 def write_utterances(folder: Path, utterances: Iterable[Utterance]) -> None:

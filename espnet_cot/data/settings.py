@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Section
 
 
 class TurnSettings(Section):
@@ -15,7 +15,7 @@ class TurnSettings(Section):
     max_seconds: PositiveFloat = 30.0
     max_gap: PositiveFloat | None = None  # a longer silence ends a turn, and parts it from the next
     reply_roles: list[str] | None = None  # null lets every side reply, but for the next setting
-    agent_roles: list[str] = optional([])  # in a conversation that has one of these, it alone replies
+    agent_roles: list[str] = []  # in a conversation that has one of these, it alone replies
     restore_with: str | None = None  # an instruction-tuned LM that adds case and punctuation
 
 

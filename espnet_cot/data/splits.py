@@ -19,8 +19,9 @@ def assign_sets(
     lent: Mapping[str, str],
     names: Sequence[str] = DRAWN_SETS,
     fixed: Collection[str] = (),
+    drawn_as: Mapping[str, str] = {},
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Give each conversation a set: the one that conf names, else its corpus's own, else by a hash of its id.
+    """Give each conversation a set: the one that conf names, else its corpus's own, else by a hash of its name.
 
     Unless it is `fixed`, a corpus's own training data is drawn on for a set that no corpus brings.
     A small corpus may leave a set empty, which then borrows a conversation. `lent` holds the loans of earlier runs,
@@ -34,8 +35,9 @@ def assign_sets(
     open_sets, brought = set(names) - set(named.values()), set(own_sets.values())
     free = [c for c, own in own_sets.items() if own in (None, "train") and c not in named and c not in fixed]
     sets = {conversation: named.get(conversation) or own or "train" for conversation, own in own_sets.items()}
+    draws = {each: seed_from("split", drawn_as.get(each, each)) / 2**64 for each in free}
     for conversation in free:
-        drawn = lent.get(conversation) or _drawn_set(conversation, settings)
+        drawn = lent.get(conversation) or _drawn_set(draws[conversation], settings)
         if drawn in open_sets and not (own_sets[conversation] and drawn in brought):
             sets[conversation] = drawn
     lent = dict(lent)
@@ -48,17 +50,12 @@ def assign_sets(
                 f"no conversation is left for the {empty} set: {len(free)} have an exchange and no set of their own, "
                 "and train, dev and test need one each; add calls, or set split.test_share=0"
             )
-        chosen = min(spare, key=lambda conversation: (sets[conversation] != "train", _draw(conversation)))
+        chosen = min(spare, key=lambda conversation: (sets[conversation] != "train", draws[conversation]))
         sets[chosen] = lent[chosen] = empty
         log.info("No conversation fell to %s, which takes %s", empty, chosen)
     return sets, lent
 
 
-def _draw(conversation: str) -> float:
-    return seed_from("split", conversation) / 2**64
-
-
-def _drawn_set(conversation: str, settings: SplitSettings) -> str:
+def _drawn_set(draw: float, settings: SplitSettings) -> str:
     # From opposite ends, so that changing one share leaves the other set alone.
-    draw = _draw(conversation)
     return "test" if draw < settings.test_share else "dev" if draw >= 1 - settings.dev_share else "train"

@@ -150,7 +150,7 @@ def _exit_when_abandoned() -> None:
 
 @contextlib.contextmanager
 def ticket_in(folder: Path) -> Iterator[Path]:
-    """Ends the jobs of any earlier launch, and on leaving, those of this one."""
+    """Ends the jobs of any earlier launch for this folder, and on leaving, those of this one."""
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in folder.glob(".ticket.*"):
         earlier.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from espnet_cot.files.records import Record, read_lines
-from espnet_cot.files.stamps import Work, require_removable
+from espnet_cot.files.stamps import Work, shards_in
 from espnet_cot.launch.launcher import Launcher
 
 RECORDS = "records.jsonl"
@@ -21,7 +21,7 @@ Body = Callable[[Sequence[Item], Path], None]  # a shard's items, and the folder
 def run_shards(launcher: Launcher, work: Work, body: Body[Item], items: Sequence[Item], count: int) -> list[Path]:
     """Shards are consecutive runs of `items`, so reading them by number gives the items in order."""
     count = max(1, min(count, len(items)))
-    shards = [Work(work.folder / f"shard{number}", [work.key, number, count]) for number in range(1, count + 1)]
+    shards = [work.part(f"shard{number}", [work.key, number, count]) for number in range(1, count + 1)]
     runs = [items[len(items) * index // count : len(items) * (index + 1) // count] for index in range(count)]
     calls = {
         number: functools.partial(build_once, shard, functools.partial(body, run))
@@ -31,13 +31,9 @@ def run_shards(launcher: Launcher, work: Work, body: Body[Item], items: Sequence
     launcher.run(work.folder, calls)
     launcher.wait_to_see(lambda: all(shard.done for shard in shards))
     for leftover in shards_in(work.folder)[count:]:
-        require_removable(leftover)
+        work.part(leftover.name, None).require_removable()
         shutil.rmtree(leftover)
     return [shard.folder for shard in shards]
-
-
-def shards_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("shard[0-9]*"), key=lambda shard: (len(shard.name), shard.name))
 
 
 def read_records(folder: Path) -> list[Record]:
@@ -45,7 +41,7 @@ def read_records(folder: Path) -> list[Record]:
     return [{**record, "shard": shard.name} for shard in shards_in(folder) for record in read_lines(shard / RECORDS)]
 
 
-def build_once(work: Work, fill: Callable[[Path], None]) -> None:
+def build_once(work: Work, fill: Callable[[Path], object]) -> None:
     """As a job, which may be requeued when it has finished, or meet a job of an earlier run that has yet to stop."""
     with lock_on(work.folder):
         if not work.done:

@@ -14,7 +14,7 @@ import soundfile
 
 from espnet_cot.data.audio import read_wav
 from espnet_cot.data.manifests import Exchange
-from espnet_cot.files.fingerprints import content_digest
+from espnet_cot.files.digests import content_digest
 from espnet_cot.files.records import Record
 from espnet_cot.reporting import plots
 from espnet_cot.reporting.layout import Layout

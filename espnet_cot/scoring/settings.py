@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from espnet_cot.config.section import Precision, Section, optional
+from espnet_cot.config.section import Precision, Section
 
 
 class SelectSettings(Section):
@@ -12,7 +12,7 @@ class SelectSettings(Section):
 
 
 class RecipeSelectSettings(SelectSettings):
-    by_judge: bool = optional(False)  # the paper's rule: the judge picks what it then scores
+    by_judge: bool = False  # the paper's rule: the judge picks what it then scores
 
 
 class JudgeSettings(Section):
@@ -20,7 +20,7 @@ class JudgeSettings(Section):
 
     judge: str = "openai/whisper-large-v3"
     judge_library: Literal["transformers", "openai-whisper"] = "transformers"
-    judge_precision: Precision = optional("float32")  # of transformers' Whisper
+    judge_precision: Precision = "float32"  # of transformers' Whisper
     utmos: str | None = None  # a torch.hub repository, whose code is run: so never by default
     speaker: str | None = "microsoft/wavlm-base-plus-sv"
     batch_size: PositiveInt = 8

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Section
 from espnet_cot.errors import UserError
 from espnet_cot.speechlm.history import MARKERS, HistorySettings
 
@@ -41,8 +41,8 @@ class Chain(Section):
     # With `texts`, so does every line of plain text.
     examples: Literal["exchanges", "turns", "texts"] = "exchanges"
     links: list[Link] = Field(min_length=1)
-    cascade: bool = optional(False)  # each link is a sequence of its own, and sees only what it is given
-    history: HistorySettings | None = optional(None)  # earlier turns, as text before the first link
+    cascade: bool = False  # each link is a sequence of its own, and sees only what it is given
+    history: HistorySettings | None = None  # earlier turns, as text before the first link
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

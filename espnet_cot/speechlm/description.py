@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from espnet_cot.config.loading import Layer, build
-from espnet_cot.config.section import Precision, Section, optional
+from espnet_cot.config.section import Precision, Section, stored_if_any
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.model_folder import DESCRIPTION, is_joint
@@ -49,7 +49,8 @@ class Description(Section):
     chain: Chain  # the one that it was last trained for
     tasks: list[str] = []
     voice_frames: int = 0
-    parts: Parts | None = optional(None)
+    text_digest: str | None = stored_if_any(None)  # of its SentencePiece file
+    parts: Parts | None = stored_if_any(None)
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -12,6 +12,8 @@ from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
 from espnet_cot.compute import uses_bfloat16
+from espnet_cot.errors import UserError
+from espnet_cot.files.digests import file_digest
 from espnet_cot.model_folder import VOICE, WEIGHTS, reading_weights
 from espnet_cot.onednn import for_inference
 from espnet_cot.speechlm.backbone import Backbone, pretrained_backbone, scratch_backbone, untrained_backbone
@@ -23,7 +25,7 @@ from espnet_cot.speechlm.model import SpeechLM
 from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings
 from espnet_cot.speechlm.table_model import TableLM
-from espnet_cot.speechlm.text import TextTokenizer, load_text_tokenizer
+from espnet_cot.speechlm.text import PIECES_FILE, TextTokenizer, load_text_tokenizer
 from espnet_cot.speechlm.vector_model import VectorLM
 from espnet_cot.talker.settings import BUNDLED_TALKER
 from espnet_cot.units.catalog import load_identified
@@ -49,6 +51,10 @@ def empty_model(description: Description) -> SpeechLM:
 
 def _codebooks(description: Description, device: str, folder: Path) -> Codebooks:
     return load_identified(description.speech_tokenizer, device, folder).codebooks
+
+
+def _pieces_digest(folder: Path) -> str | None:
+    return file_digest(path) if (path := folder / TEXT_TOKENIZER / PIECES_FILE).is_file() else None
 
 
 @dataclass
@@ -132,10 +138,10 @@ class Bundle:
         """`centroids` is the folder that holds them, if its speech tokenizer has any."""
         if self.description.speech_tokenizer.settings.ssl:
             shutil.copyfile(centroids / CENTROIDS, folder / CENTROIDS)
-        self.description.write(folder)
         save_model(self.model, str(folder / WEIGHTS))
         (folder / TEXT_TOKENIZER).mkdir()
         self.text.save(folder / TEXT_TOKENIZER)
+        self.description.model_copy(update={"text_digest": _pieces_digest(folder)}).write(folder)
         if self.voice is not None:
             numpy_tensors.save_file({"units": self.voice.copy()}, folder / VOICE)
 
@@ -144,10 +150,13 @@ class Bundle:
         description = Description.read(folder)
         if description.parts and description.parts.sources:
             return cls.assemble(description, load_text_tokenizer(folder / TEXT_TOKENIZER), device)
+        text = load_text_tokenizer(folder / TEXT_TOKENIZER)
+        if text.size != description.text_size or description.text_digest not in (None, _pieces_digest(folder)):
+            raise UserError(f"{folder / TEXT_TOKENIZER}: is not the text tokenizer that this model was trained with")
         model = empty_model(description)
         if isinstance(model, ChatLM):
             model.codec_vectors = _codebooks(description, device, folder).vectors
         with reading_weights(folder):
             load_model(model, folder / WEIGHTS)
             voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None
-        return cls(description, model.to(device).eval(), load_text_tokenizer(folder / TEXT_TOKENIZER), voice)
+        return cls(description, model.to(device).eval(), text, voice)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from espnet_cot.config.section import Precision, Section, optional
+from espnet_cot.config.section import Precision, Section
 from espnet_cot.talker.settings import BUNDLED_TALKER
 from espnet_cot.training.settings import LoopSettings
 
@@ -35,8 +35,8 @@ class HeadSettings(Section):
     code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
     sampled_streams: PositiveInt | None = 1  # for the depth head; null samples all. See SpeechHead.
     # OpusLM's layout: rows of padding after each text, and the frames to which a voice prompt is cut or padded.
-    gap_rows: NonNegativeInt = optional(0)
-    voice_rows: NonNegativeInt = optional(0)
+    gap_rows: NonNegativeInt = 0
+    voice_rows: NonNegativeInt = 0
 
 
 class BaseSettings(Section):
@@ -56,9 +56,9 @@ class BaseSettings(Section):
 class ModelSettings(Section):
     backbone: str | None = None  # a Hugging Face causal LM, by name or folder
     init: str | None = None  # a SpeechLM to start from: `base`, a name or a folder; stage 7 is then skipped
-    opuslm: str | None = optional(None)  # the same, from a checkpoint in OpusLM's format
-    base: BaseSettings | None = optional(None)
-    learn_voices: list[str] = optional([])  # speakers or roles whose replies teach the talker a voice of that name
+    opuslm: str | None = None  # the same, from a checkpoint in OpusLM's format
+    base: BaseSettings | None = None
+    learn_voices: list[str] = []  # speakers or roles whose replies teach the talker a voice of that name
     scratch: ScratchSettings = ScratchSettings()
     head: HeadSettings = HeadSettings()
     voice_seconds: PositiveFloat = 3.0
@@ -113,8 +113,8 @@ class PhaseSettings(LoopSettings):
     mix: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     loss: LossSettings = LossSettings()
     noise: NoiseSettings = NoiseSettings()
-    lora: LoraSettings | None = optional(None)
-    rehearsal: RehearsalSettings | None = optional(None)
+    lora: LoraSettings | None = None
+    rehearsal: RehearsalSettings | None = None
 
 
 class Sampling(Section):
@@ -143,8 +143,8 @@ class DecodeSettings(Section):
     seed: NonNegativeInt = 0
     batch_size: PositiveInt = 16
     # Of the backbone. In bfloat16, rounding lets the batch sway a draw.
-    precision: Precision = optional("float32")
-    cuda_graphs: bool = optional(False)
+    precision: Precision = "float32"
+    cuda_graphs: bool = False
 
     def for_outputs(self) -> dict[str, Any]:
         return self.model_dump(exclude={"batch_size", "cuda_graphs"} if self.precision == "float32" else None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import content_digest, weights_digest
+from espnet_cot.files.digests import content_digest, weights_digest
 from espnet_cot.model_folder import locate_model
 from espnet_cot.pretrained import locate_file
 from espnet_cot.stages import products
@@ -35,7 +35,7 @@ def make_centroids(recipe: Recipe) -> None:
         raise UserError(
             "model.opuslm knows only the units that it was trained on: name its k-means in units.ssl.centroids"
         )
-    made_from = {"units": units, "files": weights_digest(units.ssl.model)}
+    made_from = {"units": units, "files": weights_digest(units.ssl.model), "codec": weights_digest(units.model)}
     work = recipe.work(products.CENTROIDS, made_from, products.data("train"))
     if recipe.needs_doing(work):
         fetch_tokenizer(recipe)

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.files.stamps import COST
-from espnet_cot.launch.shards import shards_in
+from espnet_cot.files.stamps import COST, shards_in
 from espnet_cot.progress import in_batches
 
 FORMAT = 1

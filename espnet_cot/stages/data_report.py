@@ -31,6 +31,10 @@ def write_report(
     recipe: Recipe, folder: Path, sets: dict[str, list[Exchange]], dropped: dict[str, Dropped], split: Record
 ) -> None:
     summaries = {name: _summary(exchanges) for name, exchanges in sets.items()}
+    trained_on = {turn.speaker for turn in turns_of(sets["train"])}
+    for name, own in summaries.items():
+        shared = trained_on & {turn.speaker for turn in turns_of(sets[name])} if name != "train" else ()
+        own["speakers also in train"] = len(shared)
     reasons = {name: dict(Counter(reason for _, reason in own)) for name, own in dropped.items() if own}
     earlier = [product(name) for name in recipe.settings.corpora for product in (products.corpus, products.audio)]
     reports = {product.name: read_versioned(recipe.path(product) / REPORT, FORMAT) for product in earlier}

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from espnet_cot.data.manifests import Utterance, audio_digest, read_exchanges, read_utterances
-from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import write_lines
 from espnet_cot.files.stamps import Work
-from espnet_cot.files.workspace import Product
 from espnet_cot.launch.shards import RECORDS, read_records
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.speechlm.chain import DRAFT
@@ -31,19 +29,6 @@ def make_drafts(recipe: Recipe, set_name: str) -> None:
     with work.in_place():
         body = functools.partial(_transcribe, parts, data, recipe.flags.ngpu)
         recipe.run_shards(work, body, list({turn.id: turn for turn in turns}.values()), recipe.flags.nj)
-
-
-def drafts_used(recipe: Recipe, set_name: str, parts: Parts | None) -> list[Product]:
-    """As an input of other work. They must be those of the recogniser that the model has."""
-    if parts is None:
-        return []
-    made, wanted = (
-        recipe.require(product := products.drafts(set_name)).settings,
-        _work(recipe, set_name, parts).settings,
-    )
-    if made["recogniser"] != wanted["recogniser"] or made["replies"] < wanted["replies"]:
-        raise UserError(f"{recipe.path(product)} was made by another recogniser or for other chains: run stage 5 again")
-    return [product]
 
 
 def read_drafts(recipe: Recipe, set_name: str) -> dict[str, str]:

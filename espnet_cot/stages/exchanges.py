@@ -14,13 +14,16 @@ from espnet_cot.data.manifests import (
     by_conversation,
     read_manifest,
     read_utterances,
+    recording_digests,
     turns_of,
     write_exchanges,
     write_manifest,
 )
+from espnet_cot.data.marks import MARKS, Marks, copies
 from espnet_cot.data.splits import assign_sets
 from espnet_cot.data.turns import build_exchanges, build_single_turns
 from espnet_cot.errors import UserError
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.stages import products
 from espnet_cot.stages.data_report import NO_SET, Dropped, listed, write_report
@@ -45,8 +48,9 @@ def run(recipe: Recipe) -> None:
     corpora = recipe.settings.corpora
     whole_sets = {name: corpus.whole_set for name, corpus in corpora.items()}
     settings: dict[str, object] = {"turns": recipe.settings.turns, "split": recipe.settings.split, "sets": whole_sets}
-    if singles := [name for name, corpus in corpora.items() if corpus.single_turns]:
-        settings["single_turns"] = singles
+    settings["single_turns"] = [name for name, corpus in corpora.items() if corpus.single_turns]
+    settings["audio"] = [recipe.require(products.audio(name)).settings for name in corpora]
+    settings["restorer"] = weights_digest(recipe.settings.turns.restore_with)
     inputs = [product(name) for name in corpora for product in (products.corpus, products.audio)]
     report = recipe.work(products.DATA_REPORT, settings, *inputs)
     works = {name: recipe.work(products.data(name), settings, *inputs) for name in recipe.sets}
@@ -63,24 +67,35 @@ def run(recipe: Recipe) -> None:
         why = listed([reason for each in conversations.values() for _, reason in each.dropped])
         raise UserError(f"the corpus gives no exchange under the `turns` settings; utterances left out: {why}")
     fixed = {name for name, each in conversations.items() if each.fixed}
-    assigned, lent = assign_sets(own_sets, recipe.settings.split, _earlier_loans(report.folder), recipe.sets, fixed)
+    draws = {name: each.exchanges[0].turn.drawn_as for name, each in conversations.items() if each.exchanges}
+    loans = _earlier_loans(report.folder)
+    assigned, lent = assign_sets(own_sets, recipe.settings.split, loans, recipe.sets, fixed, draws)
+    audio = {key: own for name in corpora for key, own in recording_digests(recipe.path(products.audio(name))).items()}
+    marks = {name: Marks.of(conversations[name].exchanges, audio) for name in assigned}
+    copied = copies(marks, {name: own for name, own in assigned.items() if own in recipe.sets})
     sets: dict[str, list[Exchange]] = {name: [] for name in recipe.sets}
     dropped: dict[str, Dropped] = {}
     for name, each in conversations.items():
         set_name = assigned.get(name) or each.own_set or NO_SET
         dropped.setdefault(set_name, []).extend(each.dropped)
-        if set_name in sets:
+        if name in copied:
+            log.warning("Warning: %s is left out of %s, for %s holds a copy of it", name, set_name, copied[name])
+            dropped[set_name] += [(exchange.id, f"a copy is in {copied[name]}") for exchange in each.exchanges]
+        elif set_name in sets:
             sets[set_name] += each.exchanges
         else:
             dropped[set_name] += [(exchange.id, "its set is not one of the recipe's") for exchange in each.exchanges]
     if limit := recipe.settings.split.max_train_exchanges:
         dropped["train"] += [(exchange.id, "split.max_train_exchanges") for exchange in sets["train"][limit:]]
         del sets["train"][limit:]
+    if empty := [name for name, own in sets.items() if not own]:
+        raise UserError(f"every conversation of {empty[0]} is a copy of one that is held out; remove the copies")
     for name, work in works.items():
         sets[name] = restored(recipe, name, sets[name])
         used = {turn.recording for turn in turns_of(sets[name])}
         with work.building() as folder:
             write_exchanges(folder, sets[name])
+            Marks.union(marks[own] for own in {each.turn.conversation for each in sets[name]}).write(folder / MARKS)
             write_manifest(
                 folder / RECORDINGS, (each for own in recordings.values() for key, each in own.items() if key in used)
             )

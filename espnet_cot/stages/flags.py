@@ -11,6 +11,18 @@ from espnet_cot.errors import UserError
 from espnet_cot.files.privacy import LOCAL_PATH, PLACEHOLDER, shareable
 from espnet_cot.launch.launcher import BACKENDS
 
+# Modules of espnet_cot.stages, by stage number. The first and the last stand for what begins and ends a run.
+STAGES = (
+    *("check", "prepare", "format_audio", "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
+    *("decode", "synthesize", "score", "report", "pack", "summary"),
+)
+JOINT_STAGES = (
+    *("check", "prepare", "format_audio"),
+    *(f"joint.{name}" for name in ("split", "alphabet", "log_mel", "index", "aligners", "train", "passes")),
+    *(f"joint.{name}" for name in ("decode", "score", "report", "pack", "summary")),
+)
+TALKER_STAGES = ("check", *(f"talker.{name}" for name in ("record", "train", "pack")))
+TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES, "talker1": TALKER_STAGES}
 DEFAULT_SYSTEMS = {"cot1": "cot", "joint1": "joint", "talker1": "talker"}  # by template
 CONFIGS = {
     "corpus_config": "conf/corpus.yaml",
@@ -28,6 +40,9 @@ class Flags:
     test_sets: list[str]  # none: every set but train and dev
     tag: str | None = None
     stage: int = 1  # the first of this run
+    stop_stage: int = 13
+    force: bool = False
+    claim: int | None = None  # the descriptor of the file that run.sh holds
     nj: int = 1
     inference_nj: int = 1
     ngpu: int = 0

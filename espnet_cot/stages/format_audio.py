@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.corpora.problems import REPORT, Problems
-from espnet_cot.data.manifests import audio_digest, by_conversation, read_utterances
+from espnet_cot.data.manifests import RECORDINGS, audio_digest, by_conversation, read_utterances
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import replacing_file
-from espnet_cot.files.fingerprints import fingerprint, listing_digest
+from espnet_cot.files.digests import files_digest
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_json, write_json
-from espnet_cot.files.stamps import AUDIO
+from espnet_cot.files.stamps import AUDIO, changed_file, stored_stamp
 from espnet_cot.progress import in_batches
 from espnet_cot.stages import products
 from espnet_cot.stages.workshop import Workshop
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+COPIES = f"{AUDIO}/{'[0-9a-f]' * 16}.[fj][ls][ao][cn]"  # each a .flac or, if it failed, a .json
+
 
 def run(recipe: Workshop) -> None:
     for name in recipe.settings.corpora:
@@ -30,11 +33,13 @@ def run(recipe: Workshop) -> None:
         recipe.require(corpus)
         work = recipe.work(products.audio(name), audio_digest(recipe.path(corpus)), corpus)
         if recipe.needs_doing(work):
-            with work.in_place() as folder:
-                _format_corpus(recipe, name, folder)
+            stamp = stored_stamp(work.folder)
+            redo = bool(work.attempt or (stamp and stamp.code != work.code) or changed_file(work.folder, stamp))
+            with work.in_place(RECORDINGS, REPORT, COPIES) as folder:
+                _format_corpus(recipe, name, folder, redo=redo)
 
 
-def _format_corpus(recipe: Workshop, name: str, folder: Path) -> None:
+def _format_corpus(recipe: Workshop, name: str, folder: Path, *, redo: bool) -> None:
     from espnet_cot.data.levels import silent_sides
     from espnet_cot.data.recordings import read_recordings, write_recordings
     from espnet_cot.data.sources import Source, is_seekable
@@ -43,7 +48,7 @@ def _format_corpus(recipe: Workshop, name: str, folder: Path) -> None:
     recordings = read_recordings(corpus)
     paths = {each: folder / AUDIO / _copy_name(each) for each in recordings.values() if not is_seekable(each.source)}
     # A copy is named after its source, so it outlives changes to the transcripts and to other files.
-    missing = list({path: each for each, path in paths.items() if not path.is_file()}.items())
+    missing = list({path: each for each, path in paths.items() if redo or not path.is_file()}.items())
     if not settings.allow_commands and any(each.source.type == "command" for _, each in missing):
         raise UserError(f"{corpus}: its audio comes from commands; if you trust them, set corpus.allow_commands=true")
     jobs = min(recipe.flags.nj, len(missing))
@@ -64,7 +69,7 @@ def _format_corpus(recipe: Workshop, name: str, folder: Path) -> None:
         problems.warnings += silent_sides(copies, conversation)
     if paths:
         problems.check(corpus, rows.total(), settings.max_dropped_share)
-    for leftover in set(folder.glob(f"{AUDIO}/*")) - set(paths.values()):
+    for leftover in set(folder.glob(COPIES)) - set(paths.values()):
         leftover.unlink()
     write_recordings(folder, (recordings | copies).values())
     write_json(folder / REPORT, problems.report())
@@ -73,7 +78,7 @@ def _format_corpus(recipe: Workshop, name: str, folder: Path) -> None:
 
 def _copy_name(recording: "Recording") -> str:
     files = [Path(recording.source.source)] if recording.source.type == "file" else []
-    return f"{fingerprint(recording.source, recording.frames, listing_digest(files))}.flac"
+    return f"{fingerprint(recording.source, recording.frames, files_digest(files))}.flac"
 
 
 def _format(copies: list[tuple[Path, "Recording"]]) -> None:

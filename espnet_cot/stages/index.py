@@ -9,7 +9,7 @@ import numpy as np
 
 from espnet_cot.data.manifests import EXCHANGES, SUPERVISIONS
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import content_digest
+from espnet_cot.files.digests import content_digest
 from espnet_cot.files.records import write_json
 from espnet_cot.files.stamps import Work
 from espnet_cot.speechlm.examples import BaseExamples, Examples, Indexed, rendered_sizes
@@ -17,7 +17,7 @@ from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.stages import products
-from espnet_cot.stages.drafts import drafts_used, read_drafts
+from espnet_cot.stages.drafts import read_drafts
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.rehearsal import make_answers
 from espnet_cot.stages.starting_point import description_of, head_of, parts_of
@@ -60,12 +60,6 @@ def _examples_of(recipe: Recipe, set_name: str, names: Iterable[str]) -> dict[st
     }
 
 
-def require_current(recipe: Recipe, name: str, set_name: str) -> None:
-    recipe.require(products.index(name, set_name))
-    if not (work := _work(recipe, name, set_name)).done:
-        raise UserError(f"{work.folder} was indexed for another chain or `model` setting: run stage 6 again")
-
-
 def load_indexed(recipe: Recipe, set_name: str, mix: dict[str, float]) -> list[Indexed]:
     parts = []
     for name, examples in _examples_of(recipe, set_name, mix).items():
@@ -89,7 +83,7 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
     }
     inputs = [products.data(set_name), products.TEXT, products.units(set_name)]
     if parts := parts_of(recipe):
-        inputs += drafts_used(recipe, set_name, parts)
+        inputs.append(products.drafts(set_name))
         settings |= {"instruction": parts.instruction, "learn_voices": recipe.settings.model.learn_voices}
     if chain.examples == "texts":
         text_table(recipe, set_name)

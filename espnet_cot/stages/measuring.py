@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import content_digest, fingerprint, weights_digest
+from espnet_cot.files.digests import content_digest, weights_digest
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_lines, write_lines
 from espnet_cot.files.stamps import Work, read_stamp
 from espnet_cot.launch.shards import RECORDS
@@ -37,7 +38,7 @@ class Measurements:
             self.require(name)
             return []
         if name not in self._known:
-            self._known[name] = _stored(self._folder(name))
+            self._known[name] = _stored(self._store(name))
         known, digests = self._known[name], [self._digest(item) for item in items]
         if missing := {digest: item for digest, item in zip(digests, items, strict=True) if digest not in known}:
             self.require(name)
@@ -62,7 +63,7 @@ class Measurements:
         self._reasons[name] = reason
 
     def _measure(self, name: str, missing: list[tuple[str, Item]]) -> dict[str, Any]:
-        work = Work(self._folder(name) / fingerprint([digest for digest, _ in missing]), self._measures[name])
+        work = self._store(name).part(fingerprint([digest for digest, _ in missing]), self._measures[name])
         log.info("%s: %d to measure", name, len(missing))
         body = functools.partial(
             _run, self._measures[name], self._recipe.settings.score.batch_size, self._recipe.flags.ngpu
@@ -75,18 +76,20 @@ class Measurements:
             self.require(name)
         return {record["digest"]: record["value"] for shard in shards for record in read_lines(shard / RECORDS)}
 
-    def _folder(self, name: str) -> Path:
-        measure = self._measures[name]
-        return self._recipe.root / products.MEASURED / f"{name}.{fingerprint(measure, weights_digest(measure.model))}"
+    def _store(self, name: str) -> Work:
+        measure, code = self._measures[name], self._recipe.code_of(products.measured(name))
+        key = fingerprint(measure, weights_digest(measure.model), code)
+        return self._recipe.work(products.measured(f"{name}.{key}"), None)
 
 
 def _digest(item: Item) -> str:
     return content_digest([item]) if isinstance(item, Path) else fingerprint(item)
 
 
-def _stored(folder: Path) -> dict[str, Any]:
+def _stored(store: Work) -> dict[str, Any]:
     """From every shard that finished, whether or not the others of its run did."""
-    shards = (shard for shard in sorted(folder.glob("*/shard[0-9]*")) if read_stamp(shard))
+    found = [] if store.attempt else sorted(store.folder.glob("*/shard[0-9]*"))
+    shards = (shard for shard in found if read_stamp(shard))
     return {record["digest"]: record["value"] for shard in shards for record in read_lines(shard / RECORDS)}
 
 

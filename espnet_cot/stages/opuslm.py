@@ -5,7 +5,7 @@ from pathlib import Path
 
 from espnet_cot.errors import UserError
 from espnet_cot.espnet_files import locate_checkpoint, read_config
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.digests import files_digest
 from espnet_cot.pretrained import SMALL_FILES, fetch_folder
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
@@ -16,7 +16,7 @@ def import_model(recipe: Recipe, name: str) -> None:
     units, local = recipe.settings.units, Path(name).expanduser()
     if not units.ssl or not units.has_codec:
         raise UserError("model.opuslm needs its own `units`, an SSL stream on a codec: see conf/train_opuslm.yaml")
-    files = listing_digest(locate_checkpoint(name)) if local.exists() else None
+    files = files_digest(locate_checkpoint(name)) if local.exists() else None
     work = recipe.work(products.OPUSLM, {"from": name, "files": files, "units": units.once_fitted}, products.CENTROIDS)
     if recipe.needs_doing(work):
         config_file, weights = locate_checkpoint(name)

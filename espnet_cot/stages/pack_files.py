@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from espnet_cot.data.marks import TRAINED_ON, Marks
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.fingerprints import fingerprint
@@ -70,6 +71,8 @@ def write_packs(recipe: Workshop, layout: Layout, finish: Callable[[Path, Record
                 if (source / name).is_file():
                     (folder / name).parent.mkdir(exist_ok=True)
                     shutil.copyfile(source / name, folder / name)
+            if (folder / TRAINED_ON).is_file():
+                Marks.read(source / TRAINED_ON).for_sharing().write(folder / TRAINED_ON)
             card = finish(folder, conf)
             write_json(folder / "results.json", results.rows)
             for name, of_corpus in {"corpus.yaml": True, "conf.yaml": False}.items():

@@ -37,10 +37,11 @@ class Phase:
     mix: dict[str, float]
     dev_chains: list[str]  # the first is the model's own
     start: Product | None = None
+    system: str = "pretrain"
 
     def run(self) -> None:
         work = self._work()
-        if not self.recipe.needs_doing(work):
+        if not self.recipe.needs_doing(work, is_a_model=True):
             return
         recipe, model = self.recipe, self.recipe.settings.model
         for set_name in index.SETS:
@@ -50,15 +51,12 @@ class Phase:
             if model.backbone:
                 fetch_model(model.backbone)
         fetch_start(recipe)
-        run_training(recipe, work, self._run_loop, self._save)
+        start = recipe.path(self.start) if self.start else speechlm_folder(recipe)
+        run_training(recipe, work, self._run_loop, self._save, self.system, start)
 
     def _work(self) -> Work:
         recipe, model = self.recipe, self.recipe.settings.model
         used = [*((name, "train") for name in self.mix), *((name, "dev") for name in self.dev_chains)]
-        for name, set_name in used:
-            index.require_current(recipe, name, set_name)
-        if self.start and recipe.require(self.start).settings["model"] != model.model_dump():
-            raise UserError(f"{recipe.path(self.start)} was trained with other `model` settings: run stage 7 again")
         inputs = [products.TEXT, *map(products.units, index.SETS), *(products.index(*pair) for pair in used)]
         inputs += answers_used(recipe, self.settings, recipe.chains[self.dev_chains[0]])
         settings = {

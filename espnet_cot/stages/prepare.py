@@ -9,7 +9,8 @@ from espnet_cot.config.loading import find
 from espnet_cot.corpora import mini
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import fingerprint, listing_digest
+from espnet_cot.files.digests import OUT_OF_REACH, files_digest, weights_digest
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.search import files_below
 from espnet_cot.files.stamps import Work
@@ -23,6 +24,8 @@ AUDIO_FILES = "audio_files.json"
 
 def run(recipe: Workshop) -> None:
     corpora = recipe.settings.corpora
+    if recipe.is_surveying:
+        return _survey(recipe)
     # All sources first: a wrong path should not wait for the corpus before it.
     sources = {name: _source(recipe, corpus) for name, corpus in corpora.items() if corpus.kind != "mini"}
     for name in corpora:
@@ -30,6 +33,22 @@ def run(recipe: Workshop) -> None:
             _read(recipe, name, sources[name])
         else:
             _record_mini(recipe, name)
+    return None
+
+
+def _survey(recipe: Workshop) -> None:
+    """Later stages can do without the corpus's own files, and then only its settings are compared."""
+    for name, corpus in recipe.settings.corpora.items():
+        if corpus.kind == "mini":
+            _record_mini(recipe, name)
+            continue
+        try:
+            source = _source(recipe, corpus)
+        except UserError:
+            made_from = {"corpus": corpus.for_reading(), **dict.fromkeys(("files", "audio", "model"), OUT_OF_REACH)}
+            recipe.needs_doing(recipe.work(products.corpus(name), made_from))
+        else:
+            _read(recipe, name, source)
 
 
 def _prefix(name: str) -> str:
@@ -46,6 +65,8 @@ def _source(recipe: Workshop, corpus: CorpusSettings) -> Path:
 
         folder = recipe.root / "data/downloads" / f"{corpus.kind}.{fingerprint(corpus.download)}"
         if not folder.is_dir():
+            if recipe.is_surveying:
+                raise UserError(f"{folder}: is yet to be downloaded")
             download(corpus.download, folder)
         return folder
     if unset:
@@ -59,7 +80,7 @@ def _read(recipe: Workshop, name: str, source: Path) -> None:
         raise UserError(
             f"{source}: holds the recipe's own output, which would be read as a corpus; name a folder within it"
         )
-    own_files = listing_digest(files_below(source))
+    own_files = files_digest(files_below(source))
 
     def work() -> Work:
         earlier = recipe.path(product) / AUDIO_FILES
@@ -78,8 +99,10 @@ def _read(recipe: Workshop, name: str, source: Path) -> None:
 
 def _work(recipe: Workshop, name: str, own_files: str, audio_files: list[str]) -> Work:
     """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
-    made_from = {"files": own_files, "audio": listing_digest(map(Path, audio_files))}
-    return recipe.work(products.corpus(name), {"corpus": recipe.settings.corpora[name].for_reading(), **made_from})
+    settings = recipe.settings.corpora[name]
+    made_from = {"files": own_files, "audio": files_digest(map(Path, audio_files))}
+    made_from["model"] = weights_digest(settings.transcriber)
+    return recipe.work(products.corpus(name), {"corpus": settings.for_reading(), **made_from})
 
 
 def _write_manifests(recipe: Workshop, name: str, source: Path, own_files: str) -> None:
@@ -94,10 +117,13 @@ def _write_manifests(recipe: Workshop, name: str, source: Path, own_files: str) 
 
 def _record_mini(recipe: Workshop, name: str) -> None:
     settings = recipe.settings.corpora[name]
-    batches = mini.batches(recipe.root / "data/mini", settings.mini)
+    spoken = recipe.work(products.MINI, None)
+    batches = [spoken.part(*batch) for batch in mini.batches(settings.mini).items()]
     # Manifests hold absolute paths, so a recipe that has moved writes them again.
-    work = recipe.work(products.corpus(name), {"root": recipe.root, "batches": [batch.key for batch in batches]})
-    needed = recipe.needs_doing(work)
+    made_from = {"corpus": settings.for_reading(), "root": recipe.root, "batches": [batch.key for batch in batches]}
+    needed = recipe.needs_doing(work := recipe.work(products.corpus(name), made_from))
+    if recipe.is_surveying:
+        return
     if todo := {number: batch for number, batch in enumerate(batches, 1) if not batch.done}:
         mini.fetch_voices()
         calls = {

@@ -2,15 +2,13 @@
 
 import io
 import platform
-from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from ruamel.yaml import YAML
 
+from espnet_cot.data.marks import MARKS, Marks
 from espnet_cot.files.privacy import shareable
-from espnet_cot.files.stamps import read_stamp
-from espnet_cot.files.workspace import Product
 from espnet_cot.reporting.results import Results
 from espnet_cot.stages import products
 from espnet_cot.stages.workshop import COMMANDS, Workshop
@@ -33,6 +31,7 @@ def method(recipe: Workshop, results: Results) -> dict[str, str]:
     return {
         "Commands": commands.read_text(encoding="utf-8") if commands.is_file() else "",
         "Versions": "\n".join([f"python {platform.python_version()}", *filter(None, map(_version, LIBRARIES))]),
+        "Speakers": "\n".join(_speakers(recipe, name) for name in judges),
         "Judges": as_yaml({**judges, "resamples": results.resamples}),
         f"Settings of {first}": as_yaml(made[first]),
         "Where the others differ": as_yaml(
@@ -45,7 +44,10 @@ def settings_of(recipe: Workshop, tag: str, set_name: str | None) -> dict[str, A
     """The conf groups that went into a system's speech or, with no set, into its model; and its `chains`."""
     groups = [*type(recipe.settings).model_fields, "chains"]
     found: dict[str, Any] = {}
-    for name, made_from in _stamps_behind(recipe, products.speech(tag, set_name) if set_name else products.model(tag)):
+    product = products.speech(tag, set_name) if set_name else products.model(tag)
+    for name, made_from in recipe.lineage(product.name).items():
+        if not isinstance(made_from, dict):
+            continue
         if name.startswith("data/corpus_"):
             found.setdefault("extra_corpora", {})[name.removeprefix("data/corpus_")] = made_from.get("corpus", {})
         elif not name.startswith("dump/index") or "utterances" in made_from:
@@ -60,14 +62,11 @@ def settings_of(recipe: Workshop, tag: str, set_name: str | None) -> dict[str, A
     return {group: found[group] for group in groups if group in found}
 
 
-def _stamps_behind(recipe: Workshop, product: Product) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The settings of a product and of all that it was made from, the nearest first."""
-    names = [product.name]
-    for name in names:
-        if stamp := read_stamp(recipe.root / name):
-            names += [source[0] for source in stamp.inputs if source[0] not in names]
-            if isinstance(stamp.settings, dict):
-                yield name, stamp.settings
+def _speakers(recipe: Workshop, set_name: str) -> str:
+    own, train = (Marks.read(recipe.path(products.data(name)) / MARKS) for name in (set_name, "train"))
+    if not len(own.speakers) or not len(train.speakers):
+        return f"{set_name}: not counted"
+    return f"{set_name}: {own.shared_speakers(train)} of its {len(own.speakers)} speakers are also in train"
 
 
 def as_yaml(values: dict[str, Any]) -> str:

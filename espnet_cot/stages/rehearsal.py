@@ -34,11 +34,7 @@ def make_answers(recipe: Recipe) -> None:
 
 
 def answers_used(recipe: Recipe, settings: PhaseSettings, chain: Chain) -> list[Product]:
-    if not (work := _work(recipe, settings, chain)):
-        return []
-    if not work.done:
-        raise UserError(f"{work.folder} is missing, or was made by another model: run stage 6 again")
-    return [products.rehearsal(work.folder.name)]
+    return [products.rehearsal(work.folder.name)] if (work := _work(recipe, settings, chain)) else []
 
 
 def rehearsed(recipe: Recipe, settings: PhaseSettings, own: list[Indexed], renderer: Renderer) -> list[Indexed]:

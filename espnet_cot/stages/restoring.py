@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from espnet_cot.data.manifests import Exchange, turns_of
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import write_lines
-from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import RECORDS, read_records
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.progress import in_batches
+from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
 
 
@@ -21,7 +22,7 @@ def restored(recipe: Recipe, set_name: str, exchanges: list[Exchange]) -> list[E
         return exchanges
     turns = turns_of(exchanges)
     texts = sorted({turn.text for turn in turns}, key=lambda text: (len(text), text))  # like lengths batch well
-    work = Work(recipe.root / "dump/restored" / set_name, [model, fingerprint(texts)])
+    work = recipe.work(products.restored(set_name), [model, weights_digest(model), fingerprint(texts)])
     if recipe.needs_doing(work):
         with work.in_place():
             fetch_model(model)

@@ -29,11 +29,11 @@ def gather(recipe: Workshop) -> Results:
     for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
         tag, set_name = folder.parents[1].name, folder.name
         try:
-            made_with = recipe.require(products.scores(tag, set_name)).settings["score"]
+            stamp = recipe.require(products.scores(tag, set_name))
         except UserError as error:
             log.info("Leaving %s on %s out of the results: %s", tag, set_name, error)
             continue
-        if made_with != _latest_settings(recipe, set_name):
+        if (stamp.settings["score"], stamp.code) != _latest_scoring(recipe, set_name):
             if tag in recipe.systems and set_name in recipe.test_sets:
                 raise UserError(f"{folder} was not scored as the others are: run stage 11 again")
             log.info("Leaving %s on %s out of the results, until stage 11 scores it as the others are", tag, set_name)
@@ -53,6 +53,8 @@ def gather(recipe: Workshop) -> Results:
 
 
 def write_results(recipe: Workshop) -> Results:
+    if recipe.is_surveying:
+        return Results([], 0)
     results = gather(recipe)
     write_json(recipe.root / "exp/results.json", results.rows)
     write_json(recipe.root / "exp/comparisons.json", results.comparisons)
@@ -78,8 +80,8 @@ def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None)
     return TextMetrics(spellings) if library == "openai-whisper" else TextMetrics(None, SpokenNormaliser(spellings))
 
 
-def _latest_settings(recipe: Workshop, set_name: str) -> object:
+def _latest_scoring(recipe: Workshop, set_name: str) -> object:
     """Every run of stage 11 scores the floor. Scores that lack a setting of today's are of an older format."""
     stamp = read_stamp(recipe.path(products.scores(recipe.floor.tag, set_name)))
     is_usable = stamp and stamp.settings["score"].keys() >= type(recipe.settings.score)().for_figures().keys()
-    return stamp.settings["score"] if stamp and is_usable else None
+    return (stamp.settings["score"], stamp.code) if stamp and is_usable else None

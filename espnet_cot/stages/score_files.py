@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from espnet_cot.data.manifests import Exchange
-from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import read_versioned, write_json, write_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.files.workspace import Product
@@ -36,7 +36,9 @@ def scoring_to_do(
     }
     own = products.data(set_name), products.speech(system.tag, set_name), *inputs
     work = recipe.work(products.scores(system.tag, set_name), made_from, *own)
-    return work if (work.done and _lacks_what_can_be_had(work, measurements)) or recipe.needs_doing(work) else None
+    if not recipe.is_surveying and work.done and _lacks_what_can_be_had(work, measurements):
+        return work
+    return work if recipe.needs_doing(work) else None
 
 
 def _lacks_what_can_be_had(work: Work, measurements: Measurements) -> bool:

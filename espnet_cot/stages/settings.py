@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Section
 from espnet_cot.data.settings import SplitSettings, TurnSettings
 from espnet_cot.scoring.settings import RecipeSelectSettings, ScoreSettings
 from espnet_cot.speechlm.settings import DecodeSettings, ModelSettings, PhaseSettings
@@ -14,9 +14,9 @@ from espnet_cot.units.settings import UnitSettings
 
 class TestSettings(Section):
     voice: Literal["speaker", "default"] = "speaker"  # another turn of the replying speaker, or the model's own prompt
-    true_transcript: bool = optional(False)  # the system is handed the transcript, and does not listen for it
-    corruption: Annotated[float, Field(ge=0, le=1)] = optional(0.0)  # the share of its words that are then wrong
-    history: Literal["corpus", "own"] = optional("corpus")  # `own`: what the system heard and replied in earlier turns
+    true_transcript: bool = False  # the system is handed the transcript, and does not listen for it
+    corruption: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of its words that are then wrong
+    history: Literal["corpus", "own"] = "corpus"  # `own`: what the system heard and replied in earlier turns
 
     @property
     def gives_transcript(self) -> bool:

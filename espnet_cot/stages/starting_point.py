@@ -1,12 +1,11 @@
 """What training starts from: the base model, another SpeechLM, a text LM, or nothing."""
 
-import functools
 from pathlib import Path
 
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import content_digest, weights_digest
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import write_json
-from espnet_cot.files.stamps import Stamp, Work
+from espnet_cot.files.stamps import Work
 from espnet_cot.model_folder import locate_model
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.speechlm.base_conf import names_base
@@ -22,7 +21,7 @@ def starting_point(recipe: Recipe) -> dict[str, str | None]:
     if model.opuslm:
         return {"from": model.opuslm, "files": recipe.require(products.OPUSLM).digest}
     if names_base(model.init):
-        return {"from": model.init, "files": require_base(recipe).digest}
+        return {"from": model.init, "files": recipe.require(products.BASE).digest}
     name = model.init or model.backbone
     return {"from": name, "files": weights_digest(name)}
 
@@ -33,7 +32,7 @@ def speechlm_folder(recipe: Recipe) -> Path | None:
         recipe.require(products.OPUSLM)
         return recipe.path(products.OPUSLM)
     if names_base(model.init):
-        require_base(recipe)
+        recipe.require(products.BASE)
         return recipe.path(products.BASE)
     return locate_model(model.init) if model.init else None
 
@@ -72,21 +71,9 @@ def describe_base_model(recipe: Recipe) -> None:
             write_json(folder / "parts.json", work.settings["files"])  # so that other weights outdate what follows
 
 
-def require_base(recipe: Recipe) -> Stamp:
-    if (stamp := recipe.require(products.BASE)).key != _base_work(recipe).key:
-        raise UserError(f"{recipe.path(products.BASE)} was made from another `model.base`: run from stage 4")
-    return stamp
-
-
 def _base_work(recipe: Recipe) -> Work:
     base = recipe.settings.model.base
     if base is None:
         raise UserError("model.base is null, and must name the parts of the model that model.init asks for")
-    files = [weights_digest(base.chat), _talker_digest(base.talker_folder, weights_digest(str(base.talker_folder)))]
+    files = [weights_digest(base.chat), weights_digest(str(base.talker_folder))]
     return recipe.work(products.BASE, {"base": base, "files": files})
-
-
-@functools.cache
-def _talker_digest(folder: Path, _listing: str) -> str:
-    """By content, for the toolkit's own is written anew by every installation."""
-    return content_digest(sorted(folder.glob("*.safetensors")))

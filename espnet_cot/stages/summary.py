@@ -42,7 +42,7 @@ def run(recipe: Recipe) -> None:
 
 def print_tables(recipe: Workshop, tables: Iterable[Table]) -> None:
     print(f"\n{markdown(tables)}", end="")
-    if recipe.path(products.REPORT).is_dir():
+    if (recipe.root / "exp/RESULTS.md").is_file():
         print(f"Every metric is in {typed(recipe.root / 'exp/RESULTS.md')}.")
         print(f"To look and listen, open {typed(recipe.path(products.REPORT) / PAGE)}.\n")
 

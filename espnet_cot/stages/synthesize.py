@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from espnet_cot import inference_settings
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import weights_digest
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.launch.shards import RECORDS, read_records
@@ -33,17 +33,20 @@ log = logging.getLogger(__name__)
 
 
 def run(recipe: Recipe) -> None:
+    codec = {"codec": weights_digest(recipe.settings.units.model)}  # its decoder may change and leave the units alike
     for set_name in recipe.test_sets:
         for system in recipe.systems.values():
             decoded = products.decoded(system.tag, set_name)
             recipe.require(decoded)
             spoken = [record for record in read_records(recipe.path(decoded)) if record["samples_truncated"]]
             rule = {"rule": "likeness"} if spoken and spoken[0]["spoken_text"] is None else {}
-            work = recipe.work(products.speech(system.tag, set_name), _selection(system.settings) | rule, decoded)
+            work = recipe.work(
+                products.speech(system.tag, set_name), _selection(system.settings) | rule | codec, decoded
+            )
             if recipe.needs_doing(work):
                 _run(recipe, system, set_name, work, responder_of(recipe, system, set_name), spoken)
         data = products.data(set_name)
-        work = recipe.work(products.speech(CODEC, set_name), None, data, products.units(set_name))
+        work = recipe.work(products.speech(CODEC, set_name), codec, data, products.units(set_name))
         if recipe.needs_doing(work):
             replies = [
                 {"id": each.id, "sample": each.reply.id, "spoken_text": each.reply.text}

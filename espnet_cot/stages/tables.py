@@ -7,7 +7,7 @@ from pathlib import Path
 from espnet_cot.data.manifests import EXCHANGES, Utterance, read_manifest, read_utterances
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.digests import files_digest
 from espnet_cot.files.search import numbered_lines
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
@@ -18,22 +18,24 @@ DEV_LINES = range(0, 100_000, 100)  # of plain text
 def turn_table(recipe: Recipe, set_name: str) -> TurnTable:
     data = recipe.path(products.data(set_name))
     work = recipe.work(products.turns(set_name), None, products.data(set_name))
-    if not work.done:
-        with work.building() as folder:
-            TurnTable.write(folder, read_utterances(data), read_manifest(data / EXCHANGES))
+    recipe.make_unless_done(
+        work, lambda to: TurnTable.write(to, read_utterances(data), read_manifest(data / EXCHANGES))
+    )
     return TurnTable.open(work.folder)
 
 
 def text_table(recipe: Recipe, set_name: str) -> TurnTable:
     """Each line is a turn without audio."""
     files = recipe.files_named(recipe.settings.plain_text)
-    work = recipe.work(products.plain_text(set_name), listing_digest(files))
-    if not work.done:
+    work = recipe.work(products.plain_text(set_name), files_digest(files))
+
+    def write(folder: Path) -> None:
         if len(list(itertools.islice(_lines(files), 2))) < 2:
             raise UserError("plain_text must name files with two lines or more, for a chain with `examples: texts`")
         chosen = (line for number, line in enumerate(_lines(files)) if (number in DEV_LINES) == (set_name == "dev"))
-        with work.building() as folder:
-            TurnTable.write(folder, chosen)
+        TurnTable.write(folder, chosen)
+
+    recipe.make_unless_done(work, write)
     return TurnTable.open(work.folder)
 
 

@@ -3,17 +3,17 @@
 import functools
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.config.loading import Layer, build
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
-from espnet_cot.errors import UserError
 from espnet_cot.espnet_files import locate_checkpoint
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.files.stamps import Work
-from espnet_cot.launch.shards import shards_in
+from espnet_cot.files.stamps import shards_in
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.stages import products
 from espnet_cot.stages.drafts import make_drafts
@@ -35,7 +35,8 @@ def run(recipe: Recipe) -> None:
     for set_name in recipe.sets:
         data = products.data(set_name)
         recipe.require(data)
-        made_from = {"units": settings, "audio": audio_digest(recipe.path(data))}
+        made_from: dict[str, object] = {"units": settings, "audio": audio_digest(recipe.path(data))}
+        made_from["files"] = [weights_digest(settings.model), settings.ssl and weights_digest(settings.ssl.model)]
         centroids = [products.CENTROIDS] if settings.ssl else []
         work = recipe.work(products.units(set_name), made_from, data, *centroids)
         if recipe.needs_doing(work):
@@ -43,9 +44,7 @@ def run(recipe: Recipe) -> None:
             with work.in_place():
                 # Shards depend on the stretches of audio alone, so mending a transcript tokenizes nothing.
                 spans = [(turn.id, turn.recording, turn.channel, turn.start, turn.end) for turn in turns]
-                shards = Work(
-                    work.folder, fingerprint(work.settings, spans, *(source.digest for source in work.inputs[1:]))
-                )
+                shards = replace(work, settings=fingerprint(work.settings, spans), inputs=work.inputs[1:])
                 body = functools.partial(_tokenize, recipe, recipe.path(data))
                 fetch_tokenizer(recipe)
                 recipe.run_shards(shards, body, turns, flags.nj)
@@ -53,17 +52,9 @@ def run(recipe: Recipe) -> None:
 
 
 def identity_of(recipe: Recipe, set_name: str) -> TokenizerIdentity:
-    """The tokenizer that made a set's units, which must be the one that conf names."""
     recipe.require(products.units(set_name))
-    folder = recipe.path(products.units(set_name))
-    path = shards_in(folder)[0] / IDENTITY
-    identity, wanted = build(TokenizerIdentity, [Layer(str(path), read_versioned(path, FORMAT))]), recipe.settings.units
-    if identity.settings != wanted.once_fitted:
-        raise UserError(
-            f"{folder}: wrong speech tokenizer: these units are from {identity}, but conf names {wanted}; "
-            "restore `units`, or run from stage 5"
-        )
-    return identity
+    path = shards_in(recipe.path(products.units(set_name)))[0] / IDENTITY
+    return build(TokenizerIdentity, [Layer(str(path), read_versioned(path, FORMAT))])
 
 
 def fetch_tokenizer(recipe: Recipe) -> None:

@@ -11,7 +11,9 @@ def run(recipe: Recipe) -> None:
     for tag, system in recipe.trained.items():
         settings = system.settings
         start = products.PRETRAINED if recipe.pretrain_mix and system.entry.stage_7 else None
-        Phase(recipe, products.model(tag), settings.train, system.train_mix, [system.chain], start).run()
+        Phase(recipe, products.model(tag), settings.train, system.train_mix, [system.chain], start, system.name).run()
+        if recipe.is_surveying:
+            continue
         # Outside the stamp: changing how a model decodes does not make it another model.
         select = SelectSettings(model=settings.select.model)
         inference = InferenceSettings(

@@ -3,14 +3,21 @@
 import contextlib
 import functools
 import gc
+import itertools
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_cot.files.records import write_json
-from espnet_cot.files.stamps import Work, require_removable
+from pydantic_core import to_jsonable_python
+
+from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
+from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.records import read_json, write_json
+from espnet_cot.files.stamps import Work, differences, release, stored_stamp
 from espnet_cot.launch.shards import lock_on
+from espnet_cot.stages import products
 from espnet_cot.stages.workshop import Workshop
 from espnet_cot.training.settings import CHECKPOINT
 
@@ -20,6 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SETTINGS = "settings.json"  # in a run's folder
 HISTORY = "history.json"
 HISTORY_FORMAT = 1
 
@@ -28,16 +36,51 @@ Train = Callable[[Path, str, "Ranks"], "Progress"]  # in the run's folder, on a 
 Save = Callable[[Path, Path, "Progress"], None]
 
 
-def run_training(recipe: Workshop, work: Work, train: Train, save: Save) -> None:
-    require_removable(work.folder)  # now, and not after days of training
-    # A run per key: other settings never overwrite a run, and going back to its settings finds it finished.
-    run_folder, flags = work.folder.parent / "runs" / work.key, recipe.flags
-    call = functools.partial(_on_every_rank, work, run_folder, flags.ngpu, train, save)
+def run_training(
+    recipe: Workshop, work: Work, train: Train, save: Save, system: str, start: Path | None = None
+) -> None:
+    """`start` is the folder of the model that it goes on from."""
+    work.require_removable()  # now, and not after days of training
+    work = replace(work, notes={"system": system, "lineage": recipe.lineage(*(each.name for each in work.inputs))})
+    run_folder, flags = _run_folder(work), recipe.flags
+    if work.attempt:
+        (run_folder / CHECKPOINT).unlink(missing_ok=True)
+    seen = [recipe.path(products.data(name)) / MARKS for name in ("train", "dev")]
+    seen += [start / TRAINED_ON] if start else []
+    call = functools.partial(_on_every_rank, work, run_folder, flags.ngpu, train, save, seen)
     recipe.launcher.run_on_ranks(work.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
     recipe.launcher.wait_to_see(lambda: work.done)
 
 
-def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: Save) -> None:
+def _run_folder(work: Work) -> Path:
+    """One for each key and code: no run overwrites another, and going back finds it finished.
+
+    An upgrade costs no training, so another release's run of these settings and inputs is gone on with.
+    """
+    runs, digests = work.folder.parent / "runs", [source.digest for source in work.inputs]
+    for path in sorted(runs.glob(f"*/{SETTINGS}")) if not work.attempt else ():
+        stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
+        is_alike = key == fingerprint(stored, digests) and not any(
+            differences(stored, to_jsonable_python(work.settings))
+        )
+        if is_alike and not made_by.startswith(f"{release()}-"):
+            return path.parent
+    return runs / f"{work.key}-{release()}-{work.code[:8]}"
+
+
+def _keep_what_cannot_be_made_again(work: Work) -> None:
+    """A model of other settings comes back from its run's checkpoint. One of other code would not."""
+    stamp = stored_stamp(work.folder)
+    if stamp and stamp.code != work.code and not work.attempt:
+        work.require_removable()
+        kept = next(
+            path for n in itertools.count(1) if not (path := work.folder.with_name(f"earlier_model{n}")).exists()
+        )
+        work.folder.rename(kept)
+        log.info("The model that other code trained is now %s", kept)
+
+
+def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: Save, seen: list[Path]) -> None:
     from espnet_cot.compute import pick_device
     from espnet_cot.training.ranks import joined
 
@@ -46,7 +89,8 @@ def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: 
         with joined(device) as ranks:
             if ranks.own == 0:
                 held.enter_context(lock_on(work.folder))  # an earlier run's job may be yet to stop
-                write_json(run_folder / "settings.json", work.settings)
+                if not (run_folder / SETTINGS).is_file():
+                    write_json(run_folder / SETTINGS, work.settings)
             ranks.wait()
             progress = train(run_folder, device, ranks)
         if ranks.own:
@@ -57,3 +101,5 @@ def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: 
             save(run_folder, folder, progress)
             curves = {"dev": progress.history, "train": progress.train_history}
             write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
+            Marks.union(map(Marks.read, seen)).write(folder / TRAINED_ON)
+            _keep_what_cannot_be_made_again(work)

@@ -11,18 +11,22 @@ from espnet_cot.config.loading import Layer, file_layers, find, override_layer
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.digests import cache
+from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.search import files_below
-from espnet_cot.files.stamps import Work
-from espnet_cot.files.workspace import Workspace
+from espnet_cot.files.stamps import Work, read_stamp, release
+from espnet_cot.files.workspace import Missing, Workspace
 from espnet_cot.launch.launcher import Launcher
 from espnet_cot.launch.shards import Body, Item, build_once, run_shards
 from espnet_cot.stages.flags import Flags
 from espnet_cot.stages.roster import Member
 from espnet_cot.stages.shared_settings import SharedSettings
+from espnet_cot.stages.survey import Finding, fault_of
 
 log = logging.getLogger(__name__)
 
 COMMANDS = "exp/commands.txt"  # those that made something
+DIGESTS = "exp/.digests"
 OUTPUT_FOLDERS = ("data", "dump", "exp")
 RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
 
@@ -31,21 +35,54 @@ class Workshop(Workspace):
     """Making a recipe checks every flag and setting, before any stage has touched a file."""
 
     settings: SharedSettings
-    systems: Mapping[str, Member[Any, Any]]  # by tag
-    trained: Mapping[str, Member[Any, Any]]
+    systems: Mapping[str, Member[Any, Any]] = {}  # by tag
+    trained: Mapping[str, Member[Any, Any]] = {}
     floor: Member[Any, Any]  # the real speech, through the codec or the vocoder
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags.recipe_dir.resolve())
         flags.check()
         self.flags, self.launcher = flags, Launcher(self.root, flags.cmd_backend, flags.ngpu)
+        self.stage, self.conf_digest, self.has_made_something = 0, "", False
+        self.findings: list[Finding] = []  # of a survey
+        cache.keep_in(self.root / DIGESTS)
 
-    def needs_doing(self, work: Work, *, is_a_result: bool = True) -> bool:
-        done = work.done
-        log.info("%s: %s", work.folder.relative_to(self.root), "up to date" if done else "making")
-        if is_a_result and not done:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        cache.keep_in(self.root / DIGESTS)  # in a job
+
+    def needs_doing(self, work: Work, *, is_a_result: bool = True, is_a_model: bool = False) -> bool:
+        """Never in a survey, which only notes what would."""
+        name = work.folder.relative_to(self.root)
+        if work.done:
+            log.info("%s: up to date", name)
+            return False
+        stamp, fault = read_stamp(work.folder), fault_of(work, self.stage)
+        if (
+            is_a_model
+            and stamp
+            and stamp.release != release()
+            and not (fault or work.attempt or work.differences(stamp))
+        ):
+            log.info("%s: kept as %s trained it; to train it again, run this stage with --force", name, stamp.release)
+            return False
+        if self.is_surveying:
+            self.findings.append(Finding(work, self.stage, fault))
+            return False
+        why = fault or ("--force says so" if work.attempt else "the code has changed")
+        log.info("%s: making%s", name, f" again, for {why}" if stamp or fault else "")
+        self.has_made_something = True
+        if is_a_result:
             self._note_command()
-        return not done
+        return True
+
+    def make_unless_done(self, work: Work, fill: Callable[[Path], object]) -> None:
+        """For what any stage, of this run or another, may be the first to need."""
+        if not work.done:
+            if self.is_surveying:
+                self.needs_doing(work)
+                raise Missing(f"{work.folder} is yet to be made")
+            build_once(work, fill)
 
     def run_shards(
         self, work: Work, body: Body[Item], items: Sequence[Item], count: int | None = None, *, on_gpus: bool = True
@@ -65,7 +102,8 @@ class Workshop(Workspace):
     def _read_layers(self, *names: str | Path) -> list[Layer]:
         folders = [self.root, Path.cwd(), BUNDLED]
         files = [find(str(name), folders) for name in names]
-        layers = (layer for path in files for layer in file_layers(path, folders))
+        layers = [layer for path in files for layer in file_layers(path, folders)]
+        self.conf_digest = fingerprint(repr(layers))
         return [*layers, *map(override_layer, self.flags.overrides)]
 
     def _take_sets(self, sets: list[str]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from espnet_cot.config.section import Precision, Section, optional
+from espnet_cot.config.section import Precision, Section
 
 CHECKPOINT = "checkpoint.pt"  # in a run's folder
 
@@ -25,10 +25,10 @@ class LoopSettings(Section):
     keep: Literal["best", "last"] = "best"  # `best` has the lowest dev loss
     save_every: PositiveInt = 200
     log_every: PositiveInt = 20
-    precision: Precision = optional("auto")  # of the arithmetic; weights stay float32
+    precision: Precision = "auto"  # of the arithmetic; weights stay float32
     parallel: Literal["ddp", "fsdp"] = "ddp"  # on several ranks
     checkpoint_activations: bool = False
-    compile: bool = optional(False)  # the repeated blocks, by torch.compile
+    compile: bool = False  # the repeated blocks, by torch.compile
 
     def for_weights(self) -> dict[str, Any]:
         """What the weights depend on: a run resumes whatever the rest is."""

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from espnet_cot.config.section import Section, optional
+from espnet_cot.config.section import Section, stored_if_any
 
 CENTROIDS = "centroids.safetensors"  # in stage 4's folder, and in a model folder
 
@@ -25,7 +25,7 @@ class UnitSettings(Section):
     kind: Literal["mimi", "encodec", "dac", "espnet", "none"] = "mimi"  # the codec
     model: str = "kyutai/mimi"
     streams: PositiveInt = 8  # of the codec
-    ssl: SslSettings | None = optional(None)  # its stream comes first
+    ssl: SslSettings | None = stored_if_any(None)  # its stream comes first
 
     @model_validator(mode="after")
     def _check_streams(self) -> Self:
@@ -64,7 +64,7 @@ class TokenizerIdentity(Section):
     codebooks: str  # a hash of the code vectors, which holds when a model is renamed or copied
     frame_rate: float
     codebook_size: int  # the largest
-    smaller_codebooks: dict[str, int] = optional({})  # the sizes of the others, by stream
+    smaller_codebooks: dict[str, int] = stored_if_any({})  # the sizes of the others, by stream
 
     @property
     def sizes(self) -> tuple[int, ...]:

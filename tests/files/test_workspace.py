@@ -43,7 +43,7 @@ def test_a_changed_input_is_noticed_two_stages_on(space):
 def test_a_truncated_file_is_not_trusted(space):
     (space.path(FIRST) / "file").write_text("cont")
     assert not space.work(FIRST, 1).done
-    with pytest.raises(UserError, match="run stage 1 first"):
+    with pytest.raises(UserError, match="file: has changed since it was written; run stage 1 again"):
         Workspace(space.root).work(SECOND, 1, FIRST)  # as the next stage has it
 
 

@@ -9,7 +9,6 @@ from espnet_cot.joint.examples import Example
 from espnet_cot.joint.settings import TASKS, TrainSettings
 from espnet_cot.joint.task import JointTask
 from espnet_cot.training.batching import Share
-from espnet_cot.training.loop import train
 from tests.tiny_joint import random_examples, tiny_bundle
 
 

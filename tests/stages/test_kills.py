@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from espnet_cot.cli.recipes import STAGES
+from espnet_cot.stages.flags import STAGES
 from tests.processes import have_ended, until
 from tests.recipes import run_stages
 

@@ -6,10 +6,10 @@ import sys
 import lhotse
 import pytest
 import soundfile
-from filelock import FileLock
 
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.launch.shards import read_records, shards_in
+from espnet_cot.files.stamps import shards_in
+from espnet_cot.launch.shards import read_records
 from espnet_cot.stages.flags import Flags
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.units.store import UnitStore
@@ -55,12 +55,6 @@ def test_a_changed_setting_redoes_just_what_depends_on_it(recipe):
     assert redone_by(recipe, "--set=train.max_steps=3", last=9) == {"exp/cot/model", "exp/cot/decode/test"}
     sets = {"data/train", "data/dev", "data/test", "data/report"}
     assert redone_by(recipe, "--set=train.max_steps=3", "--set=turns.min_words=2", last=9) == sets
-
-
-def test_a_setting_of_a_stage_that_is_not_run_is_pointed_out(finished_run):
-    assert "Note" not in run_sh(finished_run[0], "--stage=13").stderr
-    run = run_sh(finished_run[0], "--stage=13", "--set=train.max_steps=5", "--set=decode.samples=3")
-    assert "exp/cot/model was made with another max_steps" in run.stderr and "run from stage 9" in run.stderr
 
 
 def test_a_model_cannot_start_from_the_folder_that_it_would_replace(recipe, capsys):
@@ -174,22 +168,16 @@ def test_a_missing_earlier_stage_is_named_in_one_line(recipe, capsys, lost, stag
 
 
 def test_a_model_is_never_paired_with_another_tokenizer_s_units(recipe, capsys):
-    def refused(*flags):
+    def refused(stage, *flags):
         capsys.readouterr()
         before = stamp_times(recipe)
         assert run_stages(recipe, *flags, first=9) == 1
         error = capsys.readouterr().err
-        return "wrong speech tokenizer" in error and error.count("\n") == 1 and stamp_times(recipe) == before
+        return f"run from stage {stage}" in error and error.count("\n") == 1 and stamp_times(recipe) == before
 
-    assert refused("--set=units.streams=2")
+    assert refused(5, "--set=units.streams=2")
     assert run_stages(recipe, "--set=units.streams=2", first=5, last=5) == 0
-    assert refused("--set=units.streams=2") and refused()
-
-
-def test_a_second_run_in_the_same_folder_is_refused(recipe, capsys):
-    with FileLock(recipe / "exp/.lock"):
-        assert run_stages(recipe) == 1
-    assert "another run" in capsys.readouterr().err
+    assert refused(6, "--set=units.streams=2") and refused(5)
 
 
 def test_help_lists_the_stages_and_every_flag_that_python_takes():
@@ -199,7 +187,12 @@ def test_help_lists_the_stages_and_every_flag_that_python_takes():
     ).stdout
     assert "  13  Pack" in shell
     flags = {line.split()[0] for line in python.splitlines() if line.startswith("  --")}
-    assert {flag for flag in flags if f"  {flag} " not in shell} == {"--recipe_dir", "--template", "--cmd_backend"}
+    assert {flag for flag in flags if f"  {flag} " not in shell} == {
+        "--recipe_dir",
+        "--template",
+        "--cmd_backend",
+        "--claim",
+    }
 
 
 @pytest.mark.parametrize(

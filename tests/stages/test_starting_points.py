@@ -13,7 +13,7 @@ from sklearn.cluster import MiniBatchKMeans
 
 import espnet_cot
 from espnet_cot.data.manifests import read_exchanges
-from espnet_cot.launch.shards import shards_in
+from espnet_cot.files.stamps import shards_in
 from espnet_cot.units.store import UnitStore
 from tests.invented import babble, put
 from tests.opuslm import save_opuslm

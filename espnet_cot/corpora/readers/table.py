@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from espnet_cot.corpora.formats.delimited import parse_table
@@ -22,6 +22,7 @@ def read_table(source: Path, ledger: Ledger) -> None:
     texts, calls = ledger.settings.texts, defaultdict(list)
     table = list(parse_table(source, (*REQUIRED, *texts), OPTIONAL, ledger.problems))
     audio = _audio({cells["audio"] for _, cells in table}, source.parent.absolute())
+    endings = _shortest_endings({each.source.source for each in audio.values()})
     channels = channel_numbers(cells.get("channel") for _, cells in table)
     times = (cells[column] for _, cells in table for column in ("start", "end"))
     decimal_marks = {
@@ -43,6 +44,8 @@ def read_table(source: Path, ledger: Ledger) -> None:
         custom = {"role": cells.get("role") or speaker, "voice": f"{call}/{speaker}"} | {
             name: cells[name] for name in texts
         }
+        if "conversation" not in cells and (ending := endings[recording.source.source]) != call:
+            custom["drawn_as"] = ledger.prefix + ending
         calls[call].append(
             Row(where, recording, channels[cells.get("channel")], speaker, start, end, cells["text"], custom)
         )
@@ -56,6 +59,14 @@ def _time(typed: str, decimal_marks: set[str]) -> float:
             f"{typed!r} is ambiguous, for other times have another decimal mark; leave out thousands marks"
         )
     return seconds(typed)
+
+
+def _shortest_endings(paths: set[str]) -> dict[str, str]:
+    """For each file, as few parts of its path as tell it from the others. These hold wherever the table lies."""
+    parts = {path: Path(os.path.splitext(path)[0]).parts for path in paths}  # noqa: PTH122
+    endings = {path: ["/".join(own[-count:]) for count in range(1, len(own) + 1)] for path, own in parts.items()}
+    uses = Counter(ending for own in endings.values() for ending in own)
+    return {path: next((each for each in own if uses[each] == 1), own[0]) for path, own in endings.items()}
 
 
 def _audio(cells: set[str], folder: Path) -> dict[str, Audio]:

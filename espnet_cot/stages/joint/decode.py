@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
-from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import fingerprint, weights_digest
+from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import write_lines
-from espnet_cot.files.stamps import AUDIO, Work
+from espnet_cot.files.stamps import AUDIO
 from espnet_cot.launch.shards import RECORDS
 from espnet_cot.pretrained import fetch_model
 from espnet_cot.stages import products
@@ -29,7 +28,6 @@ def run(recipe: JointRecipe) -> None:
             inputs = products.model(system.owner.tag), choice(tag), data
             work = recipe.work(products.speech(tag, set_name), generation_settings(system.settings) | audio, *inputs)
             if recipe.needs_doing(work):
-                _require_current_choice(recipe, tag, work)
                 chosen = read_choice(recipe, tag)["chosen"]
                 passes = Passes(*([chosen[task]] if task in chosen else [] for task in ("stt", "tts")))
                 generate(recipe, system, work, set_name, passes)
@@ -46,14 +44,6 @@ def run(recipe: JointRecipe) -> None:
             with work.in_place():
                 body = functools.partial(_vocode, settings, recipe.path(data), recipe.flags.ngpu)
                 recipe.run_shards(work, body, list(read_utterances(recipe.path(data))))
-
-
-def _require_current_choice(recipe: JointRecipe, tag: str, work: Work) -> None:
-    """Stage 9 chose the passes for these settings, and gave them to the model's folder."""
-    chosen_with = recipe.stamp(choice(tag)).settings
-    for group in ("decode", "vocoder"):
-        if fingerprint(chosen_with[group]) != fingerprint(work.settings[group]):
-            raise UserError(f"{tag}: `{group}` has changed since its passes were chosen; run from stage 9")
 
 
 def _vocode(settings: Settings, data: Path, ngpu: int, utterances: Sequence[Utterance], folder: Path) -> None:

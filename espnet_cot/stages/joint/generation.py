@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from espnet_cot.data.manifests import Utterance, read_utterances
-from espnet_cot.files.fingerprints import seed_from, weights_digest
+from espnet_cot.files.digests import weights_digest
+from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import AUDIO, Work
 from espnet_cot.joint.examples import Example, Examples

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import listing_digest, seed_from
+from espnet_cot.files.digests import files_digest
+from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.records import Record, read_lines, write_lines
 from espnet_cot.files.search import numbered_lines
-from espnet_cot.files.stamps import Work
+from espnet_cot.files.stamps import Work, shards_in
 from espnet_cot.files.workspace import Product
 from espnet_cot.joint.alphabet import Alphabet, least_counts, plain, text_pieces
 from espnet_cot.joint.examples import Example, Examples
 from espnet_cot.joint.store import MelStore
-from espnet_cot.launch.shards import shards_in
 from espnet_cot.stages import products
 from espnet_cot.stages.joint.alphabet import alphabet_of
 from espnet_cot.stages.joint.recipe import PLAIN_SPEECH, PLAIN_TEXT, TRAINING_SETS, JointRecipe, index, mels
@@ -37,17 +37,9 @@ def run(recipe: JointRecipe) -> None:
 
 
 def training_inputs(recipe: JointRecipe) -> list[Product]:
-    """They must be as conf now has them."""
     settings = recipe.settings
     inputs = [products.TEXT, *(product(name) for name in TRAINING_SETS for product in (mels, index))]
-    inputs += [PLAIN_SPEECH] * bool(settings.plain_speech) + [PLAIN_TEXT] * bool(settings.plain_text)
-    for product in inputs:
-        stamp = recipe.require(product)
-        if product.stage == 5 and stamp.settings["mel"] != settings.mel.model_dump():
-            raise UserError(f"{recipe.path(product)} was made with other `mel` settings: run from stage 5")
-    if recipe.stamp(index("train")).settings["stack"] != settings.model.stack:
-        raise UserError(f"{recipe.path(index('train'))} was made with another model.stack: run from stage 6")
-    return inputs
+    return inputs + [PLAIN_SPEECH] * bool(settings.plain_speech) + [PLAIN_TEXT] * bool(settings.plain_text)
 
 
 def load_examples(recipe: JointRecipe, set_name: str, pairing: PairingSettings | None = None) -> Examples:
@@ -85,7 +77,7 @@ def _work(recipe: JointRecipe, set_name: str) -> Work:
 
 def _text_work(recipe: JointRecipe) -> Work:
     files = recipe.files_named(recipe.settings.plain_text)
-    return recipe.work(PLAIN_TEXT, listing_digest(files), products.TEXT, index("train"))
+    return recipe.work(PLAIN_TEXT, files_digest(files), products.TEXT, index("train"))
 
 
 def _utterances(recipe: JointRecipe, set_name: str) -> Iterator[Record]:

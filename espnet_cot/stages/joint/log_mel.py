@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.digests import files_digest
 from espnet_cot.files.search import AUDIO_SUFFIXES
 from espnet_cot.joint.settings import MelSettings
 from espnet_cot.progress import in_batches
@@ -39,7 +39,7 @@ def run(recipe: JointRecipe) -> None:
     if not files:
         raise UserError(f"plain_speech: holds no file that ends in {', '.join(sorted(AUDIO_SUFFIXES))}")
     longest = settings.utterances.max_seconds
-    work = recipe.work(PLAIN_SPEECH, {"mel": settings.mel, "audio": listing_digest(files), "longest": longest})
+    work = recipe.work(PLAIN_SPEECH, {"mel": settings.mel, "audio": files_digest(files), "longest": longest})
     if recipe.needs_doing(work):
         with work.in_place():
             body_of_files = functools.partial(_of_files, settings.mel, longest)

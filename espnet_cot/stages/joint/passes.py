@@ -26,7 +26,7 @@ def run(recipe: JointRecipe) -> None:
     measurements = Measurements(recipe)
     for tag, system in recipe.systems.items():
         _choose(recipe, system, measurements)
-        if system.base is None:  # outside the stamp: how a model decodes does not make it another model
+        if system.base is None and not recipe.is_surveying:  # outside the stamp, for it makes no other model
             chosen = {f"{task}_passes": count for task, count in read_choice(recipe, tag)["chosen"].items()}
             decode, vocoder = system.settings.decode.model_copy(update=chosen), system.settings.vocoder
             JointInferenceSettings(decode=decode, vocoder=vocoder).write(recipe.path(products.model(tag)))

@@ -1,5 +1,7 @@
 """A joint recipe as the stages see it, and the folders that only it has."""
 
+from dataclasses import replace
+
 from espnet_cot.config.loading import build
 from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
@@ -31,6 +33,21 @@ def choice(tag: str) -> Product:
     return Product(f"exp/{tag}/passes/choice", 9)
 
 
+GENERATING = "stages.joint.generation stages.joint.metrics stages.turn_audio"
+CODE = {  # the modules that make each stage's folders, where they are not the dialogue template's
+    3: "stages.joint.split",
+    4: "stages.joint.alphabet",
+    5: "stages.joint.log_mel stages.turn_audio",
+    6: "stages.joint.index",
+    8: "stages.joint.train stages.joint.index -joint.vocoder",
+    9: f"stages.joint.passes {GENERATING} scoring.measures",
+    10: f"stages.joint.decode {GENERATING}",
+    11: "stages.joint.score stages.joint.metrics stages.score_files stages.results stages.measuring",
+    12: "stages.joint.report stages.report_files stages.provenance",
+    13: "stages.joint.pack stages.pack_files stages.provenance",
+}
+
+
 class System(Member[Settings, SystemSettings]):
     pass
 
@@ -52,6 +69,9 @@ class JointRecipe(Workshop):
         self.trained = {system.owner.tag: system.owner for system in systems}
         self.aligners = {tag: own for tag, system in self.trained.items() if (own := self._aligner_of(system))}
         self._take_sets(self.settings.sets_with(drawn_test=self.settings.split.test_share > 0))
+
+    def code_of(self, product: Product) -> str:
+        return super().code_of(replace(product, code=CODE.get(product.stage, product.code)))
 
     def _system(self, name: str) -> System:
         entries, system = self.settings.systems, self.roster.system(name)

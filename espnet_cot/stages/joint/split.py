@@ -6,12 +6,15 @@ from dataclasses import replace
 
 from espnet_cot.data.manifests import (
     RECORDINGS,
+    Exchange,
     Utterance,
     read_manifest,
     read_utterances,
+    recording_digests,
     write_manifest,
     write_utterances,
 )
+from espnet_cot.data.marks import MARKS, Marks, copies
 from espnet_cot.data.settings import SplitSettings
 from espnet_cot.data.splits import assign_sets
 from espnet_cot.errors import UserError
@@ -29,7 +32,8 @@ FORMAT = 1
 def run(recipe: JointRecipe) -> None:
     settings = recipe.settings
     whole_sets = {name: corpus.whole_set for name, corpus in settings.corpora.items()}
-    made_from = {"split": settings.split, "sets": whole_sets, "text": settings.utterances.text}
+    made_from: dict[str, object] = {"split": settings.split, "sets": whole_sets, "text": settings.utterances.text}
+    made_from["audio"] = [recipe.require(products.audio(name)).settings for name in whole_sets]
     inputs = [product(name) for name in whole_sets for product in (products.corpus, products.audio)]
     works = {name: recipe.work(products.data(name), made_from, *inputs) for name in recipe.sets}
     if not [work for work in works.values() if recipe.needs_doing(work)]:
@@ -50,14 +54,27 @@ def run(recipe: JointRecipe) -> None:
     shares = SplitSettings(dev_share=settings.split.dev_share, test_share=settings.split.test_share)
     try:
         earlier = read_versioned(loans, FORMAT)["lent"] if loans.is_file() else {}
-        assigned, lent = assign_sets(own_sets, shares, earlier, recipe.sets, fixed)
+        draws = {key: own[0].drawn_as for key, own in groups.items() if key == own[0].conversation}
+        assigned, lent = assign_sets(own_sets, shares, earlier, recipe.sets, fixed, draws)
     except UserError as error:
         raise UserError(f"split.by is {settings.split.by}, and there are too few for every set to have one") from error
+    audio = {
+        key: own for name in whole_sets for key, own in recording_digests(recipe.path(products.audio(name))).items()
+    }
+    sets = {each.id: assigned[key] for key, own in groups.items() if assigned[key] in works for each in own}
+    marks = {each.id: Marks.of([Exchange(each.id, each, each)], audio) for own in groups.values() for each in own}
+    if copied := copies(marks, sets):
+        log.warning(
+            "Warning: %d utterances are left out, such as %s, for copies are held out", len(copied), min(copied)
+        )
     for name, work in works.items():
-        utterances = [utterance for key, own in groups.items() if assigned[key] == name for utterance in own]
+        kept = (each for own in groups.values() for each in own if each.id not in copied)
+        if not (utterances := [each for each in kept if sets.get(each.id) == name]):
+            raise UserError(f"every utterance of {name} is a copy of one that is held out; remove the copies")
         used = dict.fromkeys(each.recording for each in utterances)
         with work.building() as folder:
             write_utterances(folder, utterances)
+            Marks.union(marks[each.id] for each in utterances).write(folder / MARKS)
             write_manifest(folder / RECORDINGS, (recordings[key] for key in used))
             write_json(folder / LOANS, {"format": FORMAT, "lent": lent})
         minutes, speakers = sum(each.duration for each in utterances) / 60, len({each.voice for each in utterances})

@@ -31,13 +31,14 @@ def train_system(recipe: JointRecipe, system: System) -> None:
     settings, aligner = system.settings, recipe.aligners.get(system.tag)
     made_from = {"model": settings.model, "pairing": settings.pairing, "phase": settings.train.for_weights()}
     inputs = training_inputs(recipe) + ([products.model(aligner.tag)] if aligner else [])
-    if recipe.needs_doing(work := recipe.work(products.model(system.tag), made_from, *inputs)):
+    if recipe.needs_doing(work := recipe.work(products.model(system.tag), made_from, *inputs), is_a_model=True):
         if settings.vocoder.model:
             from espnet_cot.joint.vocoder import require_fit
 
             require_fit(settings.vocoder.model, settings.mel)  # now, and not after days of training
-        run_training(recipe, work, functools.partial(_train, recipe, system), functools.partial(_save, recipe, system))
-    if not (work.folder / FILE).is_file():  # until stage 9 has chosen the passes
+        train, save = functools.partial(_train, recipe, system), functools.partial(_save, recipe, system)
+        run_training(recipe, work, train, save, system.name)
+    if not recipe.is_surveying and not (work.folder / FILE).is_file():  # until stage 9 has chosen the passes
         JointInferenceSettings(decode=settings.decode, vocoder=settings.vocoder).write(work.folder)
 
 

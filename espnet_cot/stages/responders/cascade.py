@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
-from espnet_cot.files.fingerprints import fingerprint, seed_from, weights_digest
+from espnet_cot.files.digests import weights_digest
+from espnet_cot.files.fingerprints import fingerprint, seed_from
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.stamps import Work
 from espnet_cot.launch.shards import RECORDS

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
 from espnet_cot.errors import UserError
-from espnet_cot.files.fingerprints import listing_digest
+from espnet_cot.files.digests import files_digest
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.search import AUDIO_SUFFIXES, files_below, numbered_lines
 from espnet_cot.files.stamps import Work
@@ -62,8 +62,8 @@ class OutsideResponder:
     def work(self) -> Work:
         made_from = {
             "cleanup": self.system.settings.decode.cleanup,
-            "texts": self._texts and listing_digest([self._source("texts")]),
-            "wavs": self._files and listing_digest(path for own in self._files.values() for path in own),
+            "texts": self._texts and files_digest([self._source("texts")]),
+            "wavs": self._files and files_digest(path for own in self._files.values() for path in own),
         }
         return self.recipe.work(
             products.decoded(self.system.tag, self.set_name), made_from, products.data(self.set_name)
@@ -90,7 +90,7 @@ class OutsideResponder:
             record["spoken_text"] = raw  # its audio was made before any clean-up of ours
         if self._files:
             paths = self._files.get(exchange.id, [])
-            record |= {"files": [*map(str, paths)], "listing": listing_digest(paths)}
+            record |= {"files": [*map(str, paths)], "listing": files_digest(paths)}
             record["samples_truncated"] = [False] * max(1, len(paths))
         return record
 

@@ -6,20 +6,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.data.manifests import Exchange, read_exchanges, recording_digests
+from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record, write_lines
-from espnet_cot.files.stamps import Work
+from espnet_cot.files.stamps import Work, shards_in
 from espnet_cot.files.workspace import Product
-from espnet_cot.launch.shards import RECORDS, shards_in
+from espnet_cot.launch.shards import RECORDS
 from espnet_cot.speechlm.chain import Chain, modality_of
 from espnet_cot.speechlm.description import Description
 from espnet_cot.speechlm.examples import Examples, prompt_rng
 from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.stages import products
 from espnet_cot.stages.cost import Stopwatch
-from espnet_cot.stages.drafts import drafts_used, read_drafts
+from espnet_cot.stages.drafts import read_drafts
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.responders.transcripts import given_transcripts
 from espnet_cot.stages.starting_point import fetch_start, speechlm_folder, starting_point
@@ -79,8 +80,9 @@ class SpeechLmResponder(CodecResponder):
             [products.data(self.set_name), products.units(self.set_name)],
         )
         description.require_tokenizer(identity_of(recipe, self.set_name), self._folder)
-        inputs += drafts_used(recipe, self.set_name, description.parts)
-        # A model may decode data that came after it.
+        inputs += [products.drafts(self.set_name)] * bool(description.parts)
+        self._require_unseen()
+        # Another --tag may have made the model's inputs again. Each run checks the models of its own systems.
         return recipe.work(products.decoded(self.system.tag, self.set_name), made_from, *inputs, as_it_is=model)
 
     def decode(self, exchanges: Sequence[Exchange], folder: Path) -> None:
@@ -147,6 +149,18 @@ class SpeechLmResponder(CodecResponder):
     @property
     def store(self) -> UnitStore:
         return UnitStore(shards_in(self.recipe.path(products.decoded(self.system.tag, self.set_name))))
+
+    def _require_unseen(self) -> None:
+        data, seen = self.recipe.path(products.data(self.set_name)), Marks.read(self._folder / TRAINED_ON)
+        if self.set_name in ("train", "dev") or not seen.overlaps(Marks.read(data / MARKS)):
+            return
+        audio, exchanges = recording_digests(data), read_exchanges(data)
+        for name, own in itertools.groupby(exchanges, lambda each: each.turn.conversation):
+            if seen.holds(Marks.of(own, audio)):
+                raise UserError(
+                    f"{self._folder} was trained on the speech of {name}, which is now in {self.set_name}; "
+                    "take that conversation out of the set, or start from a model that has not heard it"
+                )
 
     @property
     def _has_own_chain(self) -> bool:

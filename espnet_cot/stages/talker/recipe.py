@@ -11,15 +11,15 @@ from espnet_cot.talker.settings import PARTS, Shape
 from espnet_cot.training.settings import LoopSettings
 
 SETS = ("train", "dev")
-PACK = Product("exp/talker/pack", 3)
+PACK = Product("exp/talker/pack", 3, "stages.talker.pack stages.talker.train")
 
 
 def lessons(voice: str, set_name: str) -> Product:
-    return Product(f"dump/lessons/{voice}/{set_name}", 1)
+    return Product(f"dump/lessons/{voice}/{set_name}", 1, "stages.talker.record stages.talker.script")
 
 
 def part(name: str) -> Product:
-    return Product(f"exp/{name}/model", 2)
+    return Product(f"exp/{name}/model", 2, "stages.talker.train stages.talker.tasks")
 
 
 class LessonSettings(Section):

@@ -4,7 +4,8 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_cot.launch.shards import read_records, shards_in
+from espnet_cot.files.stamps import shards_in
+from espnet_cot.launch.shards import read_records
 from espnet_cot.stages.talker.recipe import SETS, TalkerRecipe, lessons, part
 from espnet_cot.stages.training_run import run_training
 from espnet_cot.talker.settings import PARTS, STEPS_A_FRAME, UNITS, WEIGHTS
@@ -28,8 +29,8 @@ def run(recipe: TalkerRecipe) -> None:
     for name in PARTS:
         taught = [lessons(voice, each) for voice in conf.lessons.voices for each in SETS] if name != "speller" else []
         made_from = {"shape": conf.shape.model_dump(include=SHAPES[name]), "train": conf.train[name].for_weights()}
-        if recipe.needs_doing(work := recipe.work(part(name), made_from, *taught)):
-            run_training(recipe, work, functools.partial(_train, recipe, name), _save)
+        if recipe.needs_doing(work := recipe.work(part(name), made_from, *taught), is_a_model=True):
+            run_training(recipe, work, functools.partial(_train, recipe, name), _save, name)
 
 
 def read_lessons(recipe: TalkerRecipe, vectors: "Tensor") -> tuple["Latents", dict[str, list["Lesson"]]]:

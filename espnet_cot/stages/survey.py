@@ -1,0 +1,55 @@
+"""Why finished work no longer holds. A run that starts late asks this of the stages that it leaves out."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from espnet_cot.files.digests import OUT_OF_REACH
+from espnet_cot.files.stamps import Stamp, Work, changed_file, release, stored_stamp
+
+DIGEST = re.compile(r"[0-9a-f]{16}")
+SHOWN_VALUE = 60  # characters
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Work that is not done."""
+
+    work: Work
+    stage: int
+    fault: str | None  # why its folder cannot be used as it is; None if there is none, or only the code is other
+
+
+def fault_of(work: Work, stage: int) -> str | None:
+    if not (stamp := stored_stamp(work.folder)):
+        return None
+    if changed := changed_file(work.folder, stamp):
+        return f"{changed.relative_to(work.folder)} has changed since it was written"
+    changes = work.differences(stamp)
+    if stamp.release != release():  # which may have keyed its files in another way, or by other settings
+        changes = [(key, old, new) for key, old, new in changes if "." in key and not _holds_digest(old)]
+    if named := [(key, old, new) for key, old, new in changes if "." in key and not _holds_digest([old, new])]:
+        key, old, new = named[0]
+        key = key.replace("phase.", "pretrain." if stage == 7 else "train.")
+        return f"it was made with {key}={_shown(old)}, and this run has {_shown(new)}"
+    if changes:
+        return f"it was made from other files or settings{changes[0][0] and f' ({changes[0][0]})'}"
+    return other_input(work, stamp)
+
+
+def other_input(work: Work, stamp: Stamp) -> str | None:
+    used = {source.name: source.digest for source in stamp.inputs}
+    newer = (each.name for each in work.inputs if each.digest not in (used.pop(each.name, None), OUT_OF_REACH))
+    if name := next(newer, None):
+        return f"it is older than {name}"
+    return f"it was made from {next(iter(used))} too" if used else None
+
+
+def _holds_digest(value: Any) -> bool:
+    return bool(DIGEST.search(json.dumps(value)))
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False).strip('"')
+    return text if len(text) <= SHOWN_VALUE else f"{text[:SHOWN_VALUE]}..."
