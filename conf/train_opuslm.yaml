@@ -5,8 +5,8 @@ units:
   streams: 8
   ssl:
     library: espnet
-    model: espnet/xeus/model/xeus_checkpoint_old.pth  # as in ESPnet 202611; other sources name _new.pth
-    layer: 18
+    model: espnet/xeus/model/xeus_checkpoint_new.pth
+    layer: null  # the final output: what the authors call layer 18 comes after the closing norm
     clusters: 5000
     centroids: espnet/xeus/model/km_opus_lm.mdl
 

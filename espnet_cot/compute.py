@@ -1,6 +1,7 @@
 """Where and how torch runs."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,7 +20,16 @@ _hurried = ContextVar("hurried", default=False)
 
 def pick_device(ngpu: int) -> str:
     if ngpu and not torch.cuda.is_available():
-        raise UserError(f"--ngpu {ngpu} asks for a GPU, but torch finds none; use --ngpu 0")
+        cure = "use --ngpu 0"
+        try:
+            torch.cuda.init()  # which says why
+        except (AssertionError, RuntimeError) as error:
+            if driver := re.search(r"too old \(found version (\d+)0(\d)0\)", str(error)):
+                cure = f"it is built for CUDA {torch.version.cuda}, and the driver for {driver[1]}.{driver[2]}: "
+                # A build for CUDA 12 runs on any driver for 12, and torch has none for 11.
+                build = f"install torch=={torch.__version__.partition('+')[0]}+cu126 from PyTorch's own index, or "
+                cure += build * (driver[1] == "12") + "update the driver"
+        raise UserError(f"--ngpu {ngpu} asks for a GPU, but torch finds none; {cure}")
     return "cuda" if ngpu else "cpu"
 
 

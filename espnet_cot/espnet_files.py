@@ -11,27 +11,34 @@ from espnet_cot.errors import UserError
 from espnet_cot.pretrained import fetch_folder, locate_file, split_hub_file
 
 CONFIG = "config.yaml"
+MAIN_WEIGHTS = "model.pth"  # at the top; OpusLM's repository has other models below it
 WEIGHTS = ("*.pth", "*.pt")
 
 
 def locate_checkpoint(name: str) -> tuple[Path, Path]:
-    """A config and its weights: from a folder or a Hub repository that holds one of each, or from the weights' name."""
+    """A config and its weights: from a folder or a Hub repository, or from the weights' name."""
     path = Path(name).expanduser()
     if path.is_file():
         weights = path
     elif not path.is_dir() and split_hub_file(name):
         weights = locate_file(name)
         locate_file(f"{path.parent.as_posix()}/{CONFIG}")
-    else:
-        folder = path if path.is_dir() else fetch_folder(name, allow_patterns=[f"*{CONFIG}", *WEIGHTS])
+    elif not (weights := _folder(name, CONFIG, MAIN_WEIGHTS) / MAIN_WEIGHTS).is_file():
+        folder = _folder(name, f"*{CONFIG}", *WEIGHTS)
         found = sorted(file for pattern in WEIGHTS for file in folder.rglob(pattern))
         if len(found) != 1:
             held = ", ".join(file.relative_to(folder).as_posix() for file in found) or "none"
-            raise UserError(f"{name}: must hold one .pth file, and holds {held}; name the file itself")
+            raise UserError(
+                f"{name}: must hold {MAIN_WEIGHTS} or one .pth file, and holds {held}; name the file itself"
+            )
         [weights] = found
     if not (config := weights.with_name(CONFIG)).is_file():
         raise UserError(f"{weights}: has no {CONFIG} beside it")
     return config, weights
+
+
+def _folder(name: str, *patterns: str) -> Path:
+    return path if (path := Path(name).expanduser()).is_dir() else fetch_folder(name, allow_patterns=list(patterns))
 
 
 def read_config(path: Path) -> dict[str, Any]:

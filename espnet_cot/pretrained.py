@@ -81,6 +81,29 @@ def locate_file(name: str) -> Path:
     return fetch_file(*on_hub)
 
 
+def why_out_of_reach(name: str, *, may_be_file: bool = False) -> str | None:
+    """None for what is here, in the Hub's cache, or on the Hub. This downloads nothing."""
+    import huggingface_hub as hub
+
+    if Path(name).expanduser().exists():
+        return None
+    on_hub = split_hub_file(name)
+    if name.startswith(("/", ".", "~")) or (on_hub and not may_be_file):
+        return "no such file or folder"
+    repository, file = on_hub or (name, "")
+    snapshots = Path(hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
+    if any((snapshot / file).exists() for snapshot in snapshots.glob("*")):
+        return None
+    if hub.constants.HF_HUB_OFFLINE:
+        return "not here, nor in Hugging Face's cache, and HF_HUB_OFFLINE is set"
+    try:
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file)) if file else hub.model_info(name, timeout=10)
+    except Exception as error:  # those of its HTTP client are no OSError
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        return f"not here, nor on the Hugging Face Hub within reach ({cause})"
+    return None
+
+
 def fetch_file(name: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 

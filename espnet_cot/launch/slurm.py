@@ -67,11 +67,11 @@ def run_on_slurm(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, st
         time=(minutes := _minutes(options.pop("time"))),
         nodes=len(jobs) if needs.together else 1,
         ntasks_per_node=1,
-        cpus_per_task=int(options.pop("cpus-per-task")) * max(1, needs.gpus),
+        cpus_per_task=(cpus := int(options.pop("cpus-per-task")) * max(1, needs.gpus)),
         signal_delay_s=WARNING_SECONDS,
         stderr_to_stdout=True,
         setup=exports,
-        srun_args=["--kill-on-bad-exit=1"],
+        srun_args=["--kill-on-bad-exit=1", f"--cpus-per-task={cpus}"],  # since Slurm 22.05, not always inherited
         additional_parameters={"requeue": True, **options},
     )
     submitted = []

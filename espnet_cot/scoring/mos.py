@@ -1,8 +1,11 @@
 """Predicted mean opinion scores, from 1 to 5. Silence gets the lowest."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -59,9 +62,12 @@ class Utmos:
         folder = Path(repository).expanduser()
         where, source = (str(folder), "local") if folder.is_dir() else (repository, "github")
         try:
-            model = torch.hub.load(where, "utmos22_strong", source=source, trust_repo=True)
+            with _own_speechmos():
+                model = torch.hub.load(where, "utmos22_strong", source=source, trust_repo=True)
         except Exception as error:  # the repository's own code has run, and may raise anything
-            raise UserError(f"{repository}: torch.hub cannot load utmos22_strong ({error})") from error
+            cure = "; it needs the extra [utmos], whose torchaudio must be built for the same CUDA as torch"
+            cure *= "torchaudio" in str(error)
+            raise UserError(f"{repository}: torch.hub cannot load utmos22_strong ({error}){cure}") from error
         self._model, self._device = model.to(device).eval(), device
 
     def __call__(self, clips: Sequence[Samples]) -> list[float]:
@@ -71,3 +77,24 @@ class Utmos:
         pieces = [piece for piece in speech_pieces(clip, RATE, LONGEST_ATTENDED) if len(piece) >= self.SHORTEST]
         scores = [self._model(torch.from_numpy(piece)[None].to(self._device), RATE).item() for piece in pieces]
         return float(np.average(scores, weights=list(map(len, pieces)))) if pieces else LOWEST
+
+
+@contextmanager
+def _own_speechmos() -> Iterator[None]:
+    """UTMOS's repository has a package of the same name as DNSMOS's, which Python would take in its place."""
+
+    class Package(ModuleType):
+        def __getattr__(self, name: str) -> list[str]:
+            if name != "__path__":
+                raise AttributeError(name)
+            return [f"{folder}/speechmos" for folder in sys.path]  # by now, torch.hub has put the repository first
+
+    def take_out() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in [*sys.modules] if name.partition(".")[0] == "speechmos"}
+
+    earlier, sys.modules["speechmos"] = take_out(), Package("speechmos")
+    try:
+        yield
+    finally:
+        take_out()
+        sys.modules.update(earlier)

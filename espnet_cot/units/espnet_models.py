@@ -22,10 +22,14 @@ def load_espnet(task: str, name: str, needed: tuple[str, ...]) -> Any:
         builder = getattr(importlib.import_module(TASKS[task][0]), TASKS[task][1])
     except ImportError as error:
         raise UserError(f"{name} needs espnet-cot's extra [espnet], on Python 3.12 or newer ({error})") from None
+    except OSError as error:
+        raise UserError(f"{name}: espnet needs a torchaudio built for the same CUDA as torch ({error})") from None
     config, weights = locate_checkpoint(name)
     defaults = vars(builder.get_parser().parse_args([]))  # for keys that came after the model
     model = builder.build_model(Namespace(**defaults | read_config(config) | {"init": None}))
-    missing = model.load_state_dict(read_state_dict(weights), strict=False).missing_keys
+    missing = model.load_state_dict(stored := read_state_dict(weights), strict=False).missing_keys
+    if not any(key.endswith(".alpha") for key in stored):  # from when Snake's alpha was not a weight, but always 1
+        missing = [key for key in missing if not key.endswith(".alpha")]
     if missing := [key for key in missing if key.startswith(needed)]:
         raise UserError(f"{weights}: does not fit {config}, for it lacks {missing[0]}")
     return model.eval().requires_grad_(False)

@@ -147,6 +147,16 @@ def test_what_slurm_refuses_is_told_in_one_line(root, slurm, monkeypatch):
         Launcher(root, "slurm").run(root / "exp/any", {1: int})
 
 
+def test_srun_is_told_its_cores_as_sbatch_is(root, monkeypatch):
+    put(root / "bin/sbatch", f'#!/bin/sh\ncp "$1" "{root}/script"\nexit 1\n').chmod(0o755)
+    put(root / "bin/srun", "").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{root}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("slurm_gpu", "--cpus-per-task=3")
+    with pytest.raises(UserError, match="Slurm refused"):
+        Launcher(root, "slurm", ngpu=2).run_on_ranks(root / "exp/any", int, 1, 2)
+    assert re.findall(r"(?m)^(\S+) .*--cpus-per-task=6\b", (root / "script").read_text()) == ["#SBATCH", "srun"]
+
+
 def test_slurm_s_time_formats():
     limits = {"90": 90, "1:30": 2, "4:00:00": 240, "2-12": 3600, "1-0:30": 1470, "1-00:00:01": 1441}
     assert {limit: _minutes(limit) for limit in limits} == limits

@@ -7,7 +7,7 @@ import transformers
 
 from espnet_cot.errors import UserError
 from espnet_cot.scoring.measures import RATE, Measure
-from tests.invented import babble
+from tests.invented import babble, put
 from tests.pretrained import save_wav2vec2
 
 SILENCE = np.zeros(RATE, np.float32)
@@ -46,6 +46,25 @@ def test_utmos_is_the_hub_repository_s_own_predictor(tmp_path):
     assert 30 <= Measure("utmos", str(tmp_path)).load("cpu")([babble(200, RATE)])[0] <= 60  # the length of its pieces
     (tmp_path / "hubconf.py").write_text("import no_such_library")
     with pytest.raises(UserError, match="no_such_library"):
+        Measure("utmos", str(tmp_path)).load("cpu")
+
+
+@pytest.mark.parametrize("marker", ["__init__.py", "README"])  # without the first, an installed package always wins
+def test_utmos_and_dnsmos_each_get_their_own_package_called_speechmos(tmp_path, marker):
+    put(tmp_path / "hubconf.py", "from speechmos.utmos22.model import Predictor as utmos22_strong")
+    put(tmp_path / "speechmos" / marker, "")
+    put(
+        tmp_path / "speechmos/utmos22/model.py",
+        "import torch\nclass Predictor(torch.nn.Module):\n    def forward(self, *_): return torch.tensor(4.5)",
+    )
+    measures = [Measure("utmos", str(tmp_path)), Measure("dnsmos", "speechmos")]
+    scores = [measure.load("cpu")([babble(1, RATE)])[0] for measure in measures * 2]
+    assert scores[0] == scores[2] == 4.5 and 1 < scores[1] == scores[3] < 4.5
+
+
+def test_a_torchaudio_that_cannot_be_loaded_is_told_with_its_cure(tmp_path):
+    put(tmp_path / "hubconf.py", "raise OSError('Could not load this library: _torchaudio.abi3.so')")
+    with pytest.raises(UserError, match=r"extra \[utmos\].*same CUDA as torch"):
         Measure("utmos", str(tmp_path)).load("cpu")
 
 

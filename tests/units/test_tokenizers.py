@@ -13,10 +13,11 @@ from sklearn.cluster import MiniBatchKMeans
 from espnet_cot.errors import UserError
 from espnet_cot.units.catalog import load_codec, load_tokenizer
 from espnet_cot.units.centroids import take_centroids, write_centroids
+from espnet_cot.units.espnet_models import TASKS
 from espnet_cot.units.kmeans import fit_centroids
 from espnet_cot.units.settings import CENTROIDS, SslSettings, UnitSettings
 from espnet_cot.units.ssl import SslFeatures
-from tests.invented import babble
+from tests.invented import babble, put
 from tests.pretrained import save_codec, save_espnet, save_wav2vec2
 
 CLIP = babble(0.5, 16_000)
@@ -51,6 +52,26 @@ def test_a_codec_gives_its_library_s_own_codes_and_audio(tmp_path, kind):
     # The depth head relies on the streams' vectors adding up to what the decoder is given, but for a constant.
     rest = latents[0].T - codec.codebooks.vectors[range(3), units.astype(int)].sum(dim=1)
     assert rest.std(dim=0).max() < 1e-4 * latents.std()
+
+
+def test_snake_s_alpha_is_1_in_a_codec_that_stores_none_but_may_not_be_missing_in_part(tmp_path):
+    model, settings = save_espnet(tmp_path, "codec"), UnitSettings(kind="espnet", model=str(tmp_path))
+    weights = torch.load(file := tmp_path / "9epoch.pth")
+    first, *others = (name for name in weights if name.endswith(".alpha"))
+    torch.save({name: weight for name, weight in weights.items() if name != first}, file)
+    with pytest.raises(UserError, match=f"lacks {first}"):
+        load_codec(settings, "cpu")
+    torch.save({name: weight for name, weight in weights.items() if name not in (first, *others)}, file)
+    theirs = model.encode(torch.from_numpy(CLIP)[None, None])[:, 0].T
+    assert load_codec(settings, "cpu").encode([CLIP])[0].tolist() == theirs.tolist()
+
+
+def test_an_espnet_whose_torchaudio_cannot_be_loaded_is_told_in_one_line(tmp_path, monkeypatch):
+    put(tmp_path / "broken_task.py", "raise OSError('libcudart.so.13: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(TASKS, "codec", ("broken_task", "Task"))
+    with pytest.raises(UserError, match=r"torchaudio built for the same CUDA as torch \(libcudart"):
+        load_codec(UnitSettings(kind="espnet", model=str(tmp_path)), "cpu")
 
 
 def test_a_codec_of_another_kind_or_with_too_few_streams_is_refused(tmp_path):
