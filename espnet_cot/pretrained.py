@@ -84,6 +84,7 @@ def locate_file(name: str) -> Path:
 def why_out_of_reach(name: str, *, may_be_file: bool = False) -> str | None:
     """None for what is here, in the Hub's cache, or on the Hub. This downloads nothing."""
     import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_CACHE, HF_HUB_OFFLINE
 
     if Path(name).expanduser().exists():
         return None
@@ -91,10 +92,10 @@ def why_out_of_reach(name: str, *, may_be_file: bool = False) -> str | None:
     if name.startswith(("/", ".", "~")) or (on_hub and not may_be_file):
         return "no such file or folder"
     repository, file = on_hub or (name, "")
-    snapshots = Path(hub.constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
+    snapshots = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
     if any((snapshot / file).exists() for snapshot in snapshots.glob("*")):
         return None
-    if hub.constants.HF_HUB_OFFLINE:
+    if HF_HUB_OFFLINE:
         return "not here, nor in Hugging Face's cache, and HF_HUB_OFFLINE is set"
     try:
         hub.get_hf_file_metadata(hub.hf_hub_url(repository, file)) if file else hub.model_info(name, timeout=10)

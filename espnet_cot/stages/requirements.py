@@ -1,8 +1,8 @@
 """The extras and models that a run's stages need, so that it can say at its start what it lacks."""
 
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 
 from espnet_cot.errors import UserError
@@ -35,13 +35,11 @@ def require_all(recipe: Recipe | JointRecipe, first: int, last: int) -> None:
         for need in needs
         if need.extra and not all(map(find_spec, EXTRAS[need.extra]))
     ]
-    models = {need.model: need.may_be_file for need in needs if need.model}
-    with ThreadPoolExecutor(len(models) + 1) as pool:  # with no network, each waits out its time limit
-        asked = {name: pool.submit(why_out_of_reach, name, may_be_file=models[name]) for name in models}
+    ask = cache(why_out_of_reach)
     faults += [
         f"{need.setting} is {need.model}: {cause}"
         for need in needs
-        if need.model and (cause := asked[need.model].result())
+        if need.model and (cause := ask(need.model, may_be_file=need.may_be_file))
     ]
     if faults:
         listed = " ".join(f"({number}) {fault}." for number, fault in enumerate(dict.fromkeys(faults), 1))
@@ -68,7 +66,7 @@ def _of_dialogue(recipe: Recipe) -> Iterator[Need]:
     yield Need([3], "turns.restore_with", recipe.settings.turns.restore_with)
     starting = [] if model.starts_from_speechlm else [7 if recipe.pretrain_mix else 8]
     tokenizing = [*[4] * bool(units.ssl), 5, *starting, 9, 10]
-    tokenizers = [("units.model", units.model, units.kind)] * units.has_codec
+    tokenizers: list[tuple[str, str, str]] = [("units.model", units.model, units.kind)] * units.has_codec
     if units.ssl:
         tokenizers.append(("units.ssl.model", units.ssl.model, units.ssl.library))
         yield Need([4], "units.ssl.centroids", units.ssl.centroids, may_be_file=True)

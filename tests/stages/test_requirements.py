@@ -88,11 +88,14 @@ def test_the_hub_is_asked_once_and_only_for_what_is_neither_here_nor_cached(tmp_
     assert [call.args[0].rpartition("/")[2] for call in of_file.mock_calls] == ["xeus_checkpoint_new.pth"]
 
 
-def test_asking_imports_neither_torch_nor_transformers(monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    script = (
-        "import sys; from tests.stages.test_requirements import lacking, recipe_of;"
-        "print(bool(lacking(recipe_of('units.model=./gone', 'score.utmos=a/b', systems=['all']))),"
-        "{'torch', 'transformers'} & {*sys.modules})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
+def test_asking_imports_neither_torch_nor_transformers(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1"), monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    script = f"""
+import atexit, pathlib, sys
+from espnet_cot.stages.flags import Flags
+from espnet_cot.stages.requirements import Recipe, require_all
+atexit.register(lambda: print([name for name in ("torch", "transformers") if name in sys.modules]))
+require_all(Recipe(Flags(pathlib.Path(), {PAPER}, ["score.utmos=a/b"], ["all"], [])), 1, 13)
+"""
+    ran = subprocess.run([sys.executable, "-c", script], cwd=BUNDLED / "egs/swbd/cot1", capture_output=True, text=True)
+    assert ran.stdout == "[]\n" and "cache, and HF_HUB_OFFLINE is set" in ran.stderr
