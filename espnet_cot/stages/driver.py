@@ -19,6 +19,7 @@ from espnet_cot.stages.flags import TEMPLATES, Flags
 from espnet_cot.stages.joint.recipe import JointRecipe
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.reported import note_reported, set_aside_outdated
+from espnet_cot.stages.requirements import require_all
 from espnet_cot.stages.survey import Finding
 from espnet_cot.stages.talker.recipe import TalkerRecipe
 from espnet_cot.stages.workshop import Workshop
@@ -62,6 +63,8 @@ def _run(recipe: Workshop, number: int) -> None:
 def _check(recipe: Workshop, claim: Claim, first: int, last: int) -> None:
     _stake(recipe, claim, alone=False)
     _require_own_tags(recipe, last)
+    if isinstance(recipe, Recipe | JointRecipe):
+        require_all(recipe, first, last)
     of_other_code = set()
     for finding in _survey(recipe, range(1, min(first, LAST_INPUT + 1))):
         if finding.fault:

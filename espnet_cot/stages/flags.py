@@ -52,7 +52,7 @@ class Flags:
 
     @property
     def command(self) -> str:
-        """The run.sh line that gives these results, less the flags that only say where and in how many jobs."""
+        """The run.sh line that gives these results, less the flags that only say when, where and in how many jobs."""
         configs = zip(CONFIGS.items(), self.configs, strict=False)
         flags = [
             (f"--{flag}", PLACEHOLDER if LOCAL_PATH.match(name) else name)
@@ -62,7 +62,7 @@ class Flags:
         flags += [("--systems", " ".join(self.systems))] * (self.systems != [DEFAULT_SYSTEMS[self.template]])
         flags += [("--test_sets", " ".join(self.test_sets))] * bool(self.test_sets)
         flags += [("--tag", self.tag or "")] * (self.tag is not None)
-        flags += [("--stage", str(self.stage))] * (self.stage > 1) + [("--ngpu", str(self.ngpu))] * bool(self.ngpu)
+        flags += [("--ngpu", str(self.ngpu))] * bool(self.ngpu)
         flags += [("--set", _shareable_override(each)) for each in self.overrides]
         return shlex.join(["./run.sh", *(" ".join(word.split()) for pair in flags for word in pair)])
 

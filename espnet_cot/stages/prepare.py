@@ -45,7 +45,10 @@ def _survey(recipe: Workshop) -> None:
         try:
             source = _source(recipe, corpus)
         except UserError:
-            made_from = {"corpus": corpus.for_reading(), **dict.fromkeys(("files", "audio", "model"), OUT_OF_REACH)}
+            made_from = {
+                "corpus": corpus.for_reading(),
+                **dict.fromkeys(("files", "audio", "transcriber"), OUT_OF_REACH),
+            }
             recipe.needs_doing(recipe.work(products.corpus(name), made_from))
         else:
             _read(recipe, name, source)
@@ -101,7 +104,7 @@ def _work(recipe: Workshop, name: str, own_files: str, audio_files: list[str]) -
     """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
     settings = recipe.settings.corpora[name]
     made_from = {"files": own_files, "audio": files_digest(map(Path, audio_files))}
-    made_from["model"] = weights_digest(settings.transcriber)
+    made_from["transcriber"] = weights_digest(settings.transcriber)
     return recipe.work(products.corpus(name), {"corpus": settings.for_reading(), **made_from})
 
 

@@ -28,13 +28,14 @@ def fault_of(work: Work, stage: int) -> str | None:
         return f"{changed.relative_to(work.folder)} has changed since it was written"
     changes = work.differences(stamp)
     if stamp.release != release():  # which may have keyed its files in another way, or by other settings
-        changes = [(key, old, new) for key, old, new in changes if "." in key and not _holds_digest(old)]
-    if named := [(key, old, new) for key, old, new in changes if "." in key and not _holds_digest([old, new])]:
+        changes = [(key, old, new) for key, old, new in changes if _is_setting(key, old)]
+    if named := [(key, old, new) for key, old, new in changes if _is_setting(key, old, new)]:
         key, old, new = named[0]
         key = key.replace("phase.", "pretrain." if stage == 7 else "train.")
         return f"it was made with {key}={_shown(old)}, and this run has {_shown(new)}"
     if changes:
-        return f"it was made from other files or settings{changes[0][0] and f' ({changes[0][0]})'}"
+        is_content = _holds_digest(changes[0][1:])
+        return "a file that it was made from has changed" if is_content else f"its {changes[0][0] or 'input'} has changed"
     return other_input(work, stamp)
 
 
@@ -44,6 +45,11 @@ def other_input(work: Work, stamp: Stamp) -> str | None:
     if name := next(newer, None):
         return f"it is older than {name}"
     return f"it was made from {next(iter(used))} too" if used else None
+
+
+def _is_setting(key: str, *values: Any) -> bool:
+    """One that conf has, within a group. The report's `method` is its own text."""
+    return "." in key and not key.startswith("method.") and not _holds_digest(values)
 
 
 def _holds_digest(value: Any) -> bool:

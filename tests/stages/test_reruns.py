@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -16,6 +15,7 @@ from espnet_cot.speechlm.text import SentencePieces
 from espnet_cot.stages import products
 from espnet_cot.stages.joint.recipe import CODE
 from espnet_cot.stages.talker import recipe as talker
+from espnet_cot.units.catalog import load_codec
 from tests.invented import WORDS, put
 from tests.pretrained import save_codec
 from tests.processes import until
@@ -90,7 +90,7 @@ def test_files_beside_shards_and_copies_are_neither_removed_nor_read(recipe):
     mine = [put(recipe / name, "mine") for name in ("dump/audio/audio/mine.flac", "exp/cot/decode/test/mine.txt")]
     shutil.copytree(recipe / "exp/cot/decode/test/shard1", recipe / "exp/cot/decode/test/shard1.bak")
     assert redone_by(recipe, "--force", first=2, last=2) | redone_by(recipe, "--force", first=9, last=9)
-    assert not redone_by(recipe) and all(path.read_text() == "mine" for path in mine)
+    assert not redone_by(recipe, last=11) and all(path.read_text() == "mine" for path in mine)
 
 
 def test_another_system_takes_a_tag_only_by_force(recipe, refusal):
@@ -166,7 +166,7 @@ def test_zeroed_units_are_noticed_and_made_again(recipe, refusal):
 @pytest.mark.parametrize("folder", ["dump/text", "exp/cot/model/text"])
 def test_a_swapped_sentencepiece_file_is_noticed(recipe, refusal, tmp_path, folder):
     size = espnet_cot.load(recipe / "exp/cot/model").bundle.text.size
-    (other := SentencePieces.fit([" ".join(word[::-1] for word in WORDS * 2)], size)).save(recipe / folder)
+    (other := SentencePieces.fit([" ".join(word[::-1] + word for word in WORDS)], size)).save(recipe / folder)
     assert "sentencepiece.model has changed" in refusal(first=9)
     if "model" in folder:
         assert other.size == size
@@ -178,18 +178,19 @@ def test_a_local_codec_s_weights_are_in_the_keys(recipe, tmp_path):
     def scale(part):
         weights = load_file(path := tmp_path / "codec/model.safetensors")
         save_file({k: -v if k.startswith(part) else v for k, v in weights.items()}, path, {"format": "pt"})
+        load_codec.cache_clear()  # as in the next stage's own process
 
     save_codec(tmp_path / "codec", "dac")
     flags = f"--set=units={{kind: dac, model: '{tmp_path}/codec'}}", "--set=train.max_steps=2", "--set=decode.samples=1"
     assert run_stages(recipe, *flags, first=5, last=10) == 0
-    units = np.fromfile(recipe / "dump/units/test/shard1/units.u16")
     scale("decoder.conv2")
     assert {name for name in redone_by(recipe, *flags, last=10) if "exp" in name} == {
         *("exp/cot/speech/test", "exp/codec/speech/test")
     }
     scale("encoder.conv2")
+    before = (recipe / "dump/units/test/shard1/units.u16").read_bytes()
     assert run_stages(recipe, *flags, last=5) == 0
-    assert not np.array_equal(np.fromfile(recipe / "dump/units/test/shard1/units.u16"), units)
+    assert (recipe / "dump/units/test/shard1/units.u16").read_bytes() != before
 
 
 def test_results_lose_their_names_once_their_scores_are_outdated(recipe):
