@@ -22,6 +22,8 @@ Rename = Callable[[str, str], str]  # a model's name and its role -> its new nam
 
 
 class StoredSettings(Section):
+    detect_speech: bool = True  # false takes any sound for speech, as a model of other sounds needs
+
     def write(self, folder: Path) -> None:
         """A local model is named so that it is found from any folder."""
         found = self.renamed(lambda name, _: str(Path(name).absolute()) if Path(name).exists() else name)

@@ -8,13 +8,36 @@ import soundfile
 from espnet_cot.data.manifests import Utterance
 
 WORDS = "red green blue train table river window paper music garden".split()  # noqa: SIM905
+FORMANTS = np.array([(730, 1090, 2440), (270, 2290, 3010), (530, 1840, 2480), (570, 840, 2410), (440, 1020, 2240)])
+SYLLABLES = 6  # a second
+NOISES = ("white", "pink", "brown", "hum50", "hum60", "clicks", "tone")
 
 
 def babble(seconds, rate=8000, seed=0):
-    """Tones that change every tenth of a second: loud enough to be speech, and different for each seed."""
-    rng = np.random.default_rng(seed)
-    pitches = np.repeat(rng.uniform(150, 900, int(seconds * 10) + 1), rate // 10 + 1)[: int(seconds * rate)]
-    return (0.3 * np.sin(2 * np.pi * np.cumsum(pitches) / rate)).astype(np.float32)
+    """A voice that glides from vowel to vowel: speech to the detector, and different for each seed."""
+    rng, times = np.random.default_rng(seed), np.arange(int(seconds * rate)) / rate
+    knots = np.arange(int(seconds * SYLLABLES) + 2) / SYLLABLES
+    pitch = np.interp(times, knots, rng.uniform(110, 170, len(knots)))
+    vowels = FORMANTS[np.cumsum(rng.integers(1, len(FORMANTS), len(knots))) % len(FORMANTS)]
+    formants, phase = [np.interp(times, knots, own) for own in vowels.T], 2 * np.pi * np.cumsum(pitch) / rate
+    sound = sum(
+        np.sin(n * phase) / n * sum(1 / (1 + ((n * pitch - formant) / 90) ** 2) for formant in formants)
+        for n in range(1, 20)
+    ) * (2 - np.cos(2 * np.pi * SYLLABLES * times))
+    return (0.4 * sound / np.abs(sound).max(initial=1e-9)).astype(np.float32)
+
+
+def noise(kind, seconds=3, rate=16_000, rms=0.03):
+    rng, times = np.random.default_rng(0), np.arange(int(seconds * rate)) / rate
+    if kind in NOISES[:3]:
+        spectrum = np.fft.rfft(rng.normal(size=len(times)))
+        sound = np.fft.irfft(spectrum / np.arange(1, len(spectrum) + 1) ** (NOISES.index(kind) / 2))
+    elif kind == "clicks":
+        sound = rng.random(len(times)) < 4 / rate
+    else:
+        lowest, harmonics = (440, 1) if kind == "tone" else (int(kind[3:]), 12)
+        sound = sum(np.sin(2 * np.pi * lowest * n * times) / n for n in range(1, harmonics + 1))
+    return ((sound - sound.mean()) * rms / sound.std()).clip(-1, 1).astype(np.float32)
 
 
 def utterance(side, start, end, text="one two three four five", name=None, **custom):

@@ -54,7 +54,7 @@ def test_a_stored_checkpoint_resumes(tmp_path):
 
 
 def test_a_stored_joint_model_transcribes_and_speaks_and_its_log_mel_opens():
-    model = espnet_cot.load(STORED / "joint_model")
+    model = espnet_cot.load(STORED / "joint_model", settings=["detect_speech=false"])  # its letters are tones
     assert model.transcribe((tones("d a b"), RATE)) == "d a b"
     speech = model.speak("c a", voice=(tones("a b"), RATE))
     assert model.transcribe((speech.samples, speech.sample_rate)) == "c a"

@@ -12,7 +12,7 @@ from espnet_cot.api.speech import Response, Speech
 from espnet_cot.data.clips import Audio, Clip
 from espnet_cot.errors import UserError
 from espnet_cot.speechlm.context import Context
-from espnet_cot.speechlm.decoder import Frames
+from espnet_cot.speechlm.decoder import Frames, Text
 from espnet_cot.speechlm.history import HISTORY, History, Said
 from espnet_cot.speechlm.render import Fields, Value
 from espnet_cot.speechlm.settings import DecodeSettings
@@ -87,11 +87,12 @@ class Conversation:
         seconds, decoder, self.last = {}, model.bundle.decoder(self.settings), None
         yield from (Written(field, text) for field, text in given.items())
         self._remember(history, texts)
+        written: dict[str, Text] = {}
         speaker, first_audio = _Speaker(model) if model.has_codec else None, None
         for target, made in decoder.stream(self._chain, model.seed_name(fields), fields, self._context):
             truncated, cut_short = truncated or made.truncated, made.truncated
             if not isinstance(made, Frames):
-                texts[target], seconds[target] = made.cleaned, time.perf_counter() - began
+                written[target], texts[target], seconds[target] = made, made.cleaned, time.perf_counter() - began
                 self._remember(history, texts)  # now, for a caller may stop listening at any time
                 yield Written(target, made.cleaned)
             elif speaker and (chunk := speaker.take(made)):
@@ -100,8 +101,9 @@ class Conversation:
                 first_audio = first_audio or seconds[target]
                 yield chunk
         audio = Speech(np.concatenate(chunks), model.tokenizer.sample_rate, cut_short) if chunks else None
+        audio = audio and audio.checked_against(texts.get(self._chain.links[-1].spoken_field or ""))
         cut = model.bundle.renderer.fitted(self._chain, fields).cut_pieces
-        response = Response.of(texts, audio, truncated, time.perf_counter() - began)
+        response = Response.of(given, written, audio, truncated, time.perf_counter() - began)
         self.last = replace(response, first_audio_seconds=first_audio, link_seconds=_spans(seconds), history_cut=cut)
         decoder.prefill(self._chain, self.history, self._context)  # while the user listens, and not after they ask
 

@@ -74,7 +74,10 @@ class DialogueModel:
             for each, speech in zip(decoded, speeches, strict=True)
         ]
         seconds = time.perf_counter() - began
-        return [Response.of(*parts, seconds) for parts in zip(texts, speeches, truncated, strict=True)]
+        return [
+            Response.of({}, each.texts, speech, cut_short, seconds)
+            for each, speech, cut_short in zip(decoded, speeches, truncated, strict=True)
+        ]
 
     def conversation(self, voice: Audio | None = None, settings: Iterable[str] = ()) -> Conversation:
         """`settings` change how this conversation decodes, as in `decode.reply.temperature=0`."""
@@ -88,10 +91,14 @@ class DialogueModel:
         return settings
 
     def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
-        """Silence gives an empty transcript."""
+        """Audio with no speech gives an empty transcript."""
+        return [cleaned for _, cleaned in self.raw_and_cleaned_transcripts(audios)]
+
+    def raw_and_cleaned_transcripts(self, audios: Sequence[Audio | Clip]) -> list[tuple[str, str]]:
         chain, clips = self._link("transcribe", "transcript", {"user_speech"}), [self.listen(audio) for audio in audios]
         decoded = iter(self._decode(chain, self.hear([clip for clip in clips if len(clip.samples)])))
-        return [next(decoded).texts["transcript"].cleaned if len(clip.samples) else "" for clip in clips]
+        texts = (next(decoded).texts["transcript"] if len(clip.samples) else None for clip in clips)
+        return [(text.raw, text.cleaned) if text else ("", "") for text in texts]
 
     def speak(self, text: str, voice: Audio | None = None) -> Speech:
         chain, text = self._link("speak a text", "reply_speech", {"reply", "voice"}), self.checked(text, "text")
@@ -102,14 +109,14 @@ class DialogueModel:
 
     def listen(self, audio: Audio | Clip, *, allow_silence: bool = True) -> Clip:
         """Read and check one input, so that a caller can set bad ones aside before it makes a batch."""
-        clip = (
-            audio
-            if isinstance(audio, Clip)
-            else load_clip(audio, self.tokenizer.sample_rate, self.settings.max_input_seconds)
-        )
-        if not len(clip.samples) and not allow_silence:
-            raise UserError(f"{clip.name}: silent, or too short to hold a word")
+        clip = audio if isinstance(audio, Clip) else self._load_clip(audio)
+        if not allow_silence:
+            clip.require_speech()
         return clip
+
+    def _load_clip(self, audio: Audio, *, cut: bool = False) -> Clip:
+        rate, settings = self.tokenizer.sample_rate, self.settings
+        return load_clip(audio, rate, settings.max_input_seconds, cut=cut, detect_speech=settings.detect_speech)
 
     def checked(self, text: str, role: str) -> str:
         """A user's text, which the model can take."""
@@ -156,8 +163,7 @@ class DialogueModel:
                 raise UserError(f"{self._name}: its chain takes no voice prompt")
             return {}
         if voice is not None:
-            clip = load_clip(voice, self.tokenizer.sample_rate, self.settings.max_input_seconds, cut=True)
-            [units] = self.encode([self.listen(clip, allow_silence=False)])
+            [units] = self.encode([self.listen(self._load_clip(voice, cut=True), allow_silence=False)])
             return {"voice": units if self._parts else units[: self.bundle.description.voice_frames]}
         if self._parts:
             return {}
@@ -190,7 +196,8 @@ class DialogueModel:
         from espnet_cot.recognisers.whisper import Whisper
 
         assert self._parts is not None
-        return Whisper(self._parts.recogniser, self._device, self._parts.recogniser_precision)
+        # `listen` has looked for speech already.
+        return Whisper(self._parts.recogniser, self._device, self._parts.recogniser_precision, detect_speech=False)
 
     def _decode(self, chain: Chain, examples: Sequence[Fields]) -> list[Decoded]:
         names = [self.seed_name(each) for each in examples]
@@ -202,12 +209,11 @@ class DialogueModel:
             return [None] * len(decoded)
         with on_all_cores() if len(decoded) == 1 else contextlib.nullcontext():
             selections = self._selector.select([[sample.units for sample in each.samples] for each in decoded], texts)
-        return [
-            Speech(
-                selection.audio[selection.chosen], self.tokenizer.sample_rate, each.samples[selection.chosen].truncated
-            )
-            for each, selection in zip(decoded, selections, strict=True)
-        ]
+        rate, speeches = self.tokenizer.sample_rate, list[Speech | None]()
+        for each, own, text in zip(decoded, selections, texts, strict=True):
+            speech = Speech(own.audio[own.chosen], rate, each.samples[own.chosen].truncated, own.lacks_ending)
+            speeches.append(speech.checked_against(text))
+        return speeches
 
     @cached_property
     def _selector(self) -> "Selector":

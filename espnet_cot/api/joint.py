@@ -7,8 +7,7 @@ from typing import NoReturn
 
 from espnet_cot.api.speech import Speech
 from espnet_cot.compute import pick_device
-from espnet_cot.data.audio import is_silent
-from espnet_cot.data.clips import Audio, Clip, read_clip
+from espnet_cot.data.clips import Audio, Clip, if_speech, read_clip
 from espnet_cot.errors import UserError
 from espnet_cot.inference_settings import JointInferenceSettings
 from espnet_cot.joint.alignment import Floats
@@ -28,16 +27,23 @@ class JointModel:
         return self.transcribe_all([audio])[0]
 
     def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
-        """Silence gives an empty transcript."""
+        """Audio with no speech gives an empty transcript."""
         self._require("stt", "transcribe")
-        return self._runner.hear([self.listen(audio).samples for audio in audios])
+        return self._runner.hear(
+            [self.listen(audio).samples for audio in audios], detect_speech=self.settings.detect_speech
+        )
+
+    def raw_and_cleaned_transcripts(self, audios: Sequence[Audio | Clip]) -> list[tuple[str, str]]:
+        """They are alike, for CTC cannot loop."""
+        return [(text, text) for text in self.transcribe_all(audios)]
 
     def speak(self, text: str, voice: Audio | None = None) -> Speech:
         return self.speak_all([text], voice)[0]
 
     def speak_all(self, texts: Sequence[str], voice: Audio | None = None) -> list[Speech]:
-        mels = self.log_mels(texts, voice)
-        return [Speech(samples, self._runner.sample_rate) for samples in self._vocoder.decode(mels)]
+        mels, rate = self.log_mels(texts, voice), self._runner.sample_rate
+        clips = self._vocoder.decode(mels)
+        return [Speech(clip, rate).checked_against(text) for clip, text in zip(clips, texts, strict=True)]
 
     def log_mels(self, texts: Sequence[str], voice: Audio | None = None) -> list[Floats]:
         """[frames, bins] for each text, for a vocoder of your own."""
@@ -50,8 +56,8 @@ class JointModel:
         """Read and check one input, so that a caller can set bad ones aside before it makes a batch."""
         rate = self._runner.sample_rate
         clip = audio if isinstance(audio, Clip) else read_clip(audio, rate, self.settings.max_input_seconds)
-        if not allow_silence and is_silent(clip.samples, rate):
-            raise UserError(f"{clip.name}: silent, or too short to hold a word")
+        if not allow_silence:
+            if_speech(clip, rate, self.settings.detect_speech).require_speech()
         return clip
 
     def respond(self, *_: object, **__: object) -> NoReturn:

@@ -73,6 +73,8 @@ def _respond(options: Namespace) -> int:
                 **{"transcript": None, "reply": None} | response.texts,
                 "audio": str(path) if response.audio else None,
                 "truncated": response.truncated,
+                "unfinished": response.unfinished,
+                "uncut": response.uncut,
                 "first_audio_seconds": first_audio and round(first_audio, 3),
                 "total_seconds": round(response.total_seconds, 3),
                 **({"history_cut": response.history_cut} if conversation else {}),
@@ -82,10 +84,15 @@ def _respond(options: Namespace) -> int:
 
 
 def _transcribe(options: Namespace) -> int:
+    from espnet_cot.speechlm.cleanup import was_cut
+
     model = _load(options)
 
     def answer(clips: list["Clip"]) -> list[dict[str, Any]]:
-        return [{"transcript": text} for text in model.transcribe_all(clips)]
+        return [
+            {"transcript": text, **({"uncut": {"transcript": raw}} if was_cut(raw, text) else {})}
+            for raw, text in model.raw_and_cleaned_transcripts(clips)
+        ]
 
     return _print_answers(model, options.inputs, answer, allow_silence=True)
 
@@ -100,6 +107,8 @@ def _speak(options: Namespace) -> int:
     speech = _load(options).speak(options.text, options.voice)
     speech.save(options.out)
     log.info("Wrote %s%s", options.out, ", cut short at decode.max_speech_seconds" if speech.truncated else "")
+    if speech.unfinished:
+        log.warning("Warning: %s stops before its text does; try a shorter text, or another decode.seed", options.out)
     return 0
 
 

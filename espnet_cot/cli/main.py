@@ -1,13 +1,14 @@
 """Parses the command line and tells faults in one line. Whatever is slow to import loads inside a command."""
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
 from espnet_cot.cli import inference, recipes
-from espnet_cot.errors import UserError, one_line
+from espnet_cot.errors import UserError, is_full_disk, one_line
 from espnet_cot.memory import collect_garbage_rarely, keep_freed_memory
 from espnet_cot.progress import show_logs
 
@@ -28,11 +29,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     recipes.add_commands(commands)
     options = parser.parse_args(arguments)
     show_logs()
+    logging.raiseExceptions = False  # or each line that a full disk keeps out of a log prints a traceback
     keep_freed_memory()
     collect_garbage_rarely()
     try:
         return options.run(options) or 0
-    except (UserError, OSError) as error:
+    except Exception as error:
+        if not isinstance(error, UserError | OSError) and not is_full_disk(error):
+            raise
         print(f"espnet-cot: {one_line(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         print("espnet-cot: interrupted", file=sys.stderr)

@@ -1,6 +1,7 @@
 """From YAML files and `key=value` overrides to typed settings, with each fault told in one line."""
 
 import difflib
+import itertools
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -18,6 +19,8 @@ from espnet_cot.errors import UserError
 
 Kind = TypeVar("Kind", bound=Section)
 WHOLE = {"mix"}  # mappings that are one value, as a list is: what one leaves out is not inherited
+DEEPEST = 100  # levels of nesting, and files that one may extend
+LARGEST = 1_000_000  # characters, with each alias written out
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,18 @@ def file_layers(path: Path, folders: Sequence[Path], extending: tuple[Path, ...]
     """A file's settings, after those of the file or files that its `extends` names."""
     if path.resolve() in extending:
         raise UserError(f"{path}: extends itself")
+    too_many = UserError(f"{path}: more than {DEEPEST} files extend one another, which is the limit; merge some")
+    if len(extending) > DEEPEST:
+        raise too_many
     values = _parse(path.read_bytes(), str(path)) or {}
     if not isinstance(values, dict):
         raise UserError(f"{path}: expected `key: value` lines")
     named = values.pop("extends", None) or []
     parents = (find(str(name), [path.parent, *folders]) for name in (named if isinstance(named, list) else [named]))
     inherited = (layer for parent in parents for layer in file_layers(parent, folders, (*extending, path.resolve())))
-    return [*inherited, Layer(str(path), values)]
+    if len(layers := list(itertools.islice(inherited, DEEPEST + 1))) > DEEPEST:
+        raise too_many
+    return [*layers, Layer(str(path), values)]
 
 
 def override_layer(assignment: str) -> Layer:
@@ -57,6 +65,8 @@ def override_layer(assignment: str) -> Layer:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise UserError(f"{origin}: expected key=value, as in train.max_steps=100")
+    if key.count(".") >= DEEPEST:
+        raise _too_deep(origin)
     # A path stays as it was typed, even with " #" or ": " in it.
     value: Any = text if "/" in text and text[0] not in "[{'\"" else _parse(text, origin)
     for part in reversed(key.strip().split(".")):
@@ -86,6 +96,7 @@ def _defaults(kind: type[Section]) -> dict[str, Any]:
 
 def _parse(text: bytes | str, origin: str) -> Any:
     try:
+        _check_size(text, origin)
         return YAML(typ="safe", pure=True).load(text)  # YAML 1.2: 1e-4 is a number, and a repeated key is an error
     except ReaderError:
         raise UserError(f"{origin}: not UTF-8 text; save it as UTF-8") from None
@@ -93,6 +104,37 @@ def _parse(text: bytes | str, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = f":{mark.line + 1}" if mark and isinstance(text, bytes) else ""
         raise UserError(f"{origin}{line}: not valid YAML: {getattr(error, 'problem', error)}") from None
+
+
+def _check_size(text: bytes | str, origin: str) -> None:
+    """From the parser's events, before anything is built: a few aliases can stand for billions of values."""
+    size, anchors = 0, dict[str, tuple[int, int]]()  # each anchor's size and depth
+    unclosed: list[tuple[str, int]] = []  # each collection's anchor, and the size before it
+    depths = [0]  # of the deepest value so far, in the document and in each unclosed collection
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, events.CollectionStartEvent):
+            anchors[event.anchor] = 1, DEEPEST + 1  # an alias inside it would nest without end
+            unclosed.append((event.anchor, size))
+            depths.append(0)
+            size += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            (anchor, before), depth = unclosed.pop(), depths.pop() + 1
+            anchors[anchor], depths[-1] = (size - before, depth), max(depths[-1], depth)
+        elif isinstance(event, events.ScalarEvent | events.AliasEvent):
+            if isinstance(event, events.ScalarEvent):
+                anchors[event.anchor] = len(event.value) + 1, 0
+            own_size, depth = anchors.get(event.anchor, (0, 0))
+            size, depths[-1] = size + own_size, max(depths[-1], depth)
+        if len(unclosed) + depths[-1] > DEEPEST:
+            raise _too_deep(origin)
+        if size > LARGEST:
+            raise UserError(
+                f"{origin}: over {LARGEST:,} characters with its aliases written out, which is the limit; use fewer"
+            )
+
+
+def _too_deep(origin: str) -> UserError:
+    return UserError(f"{origin[:500]}: nested more than {DEEPEST} levels deep, which is the limit; flatten it")
 
 
 def _merged(base: Any, update: Any, key: str = "") -> Any:

@@ -3,13 +3,14 @@
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from espnet_cot.corpora.formats.entries import LONGEST_UTTERANCE
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.settings import CorpusSettings
-from espnet_cot.data.audio import Samples, resample
+from espnet_cot.data.audio import resample
 from espnet_cot.data.sources import AudioError, decode
+from espnet_cot.data.speech_detection import RATE, speech_spans
 from espnet_cot.files.fingerprints import fingerprint, listing_digest
 from espnet_cot.files.records import Record, read_json, write_json
 from espnet_cot.progress import in_batches
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-RATE = 16_000  # of both models
 ECHO = 0.15  # speech this much quieter than on the other channel is that channel's echo
 
 
@@ -56,7 +56,8 @@ class Labeller:
         log.info("%s has no transcript: transcribing it with %s", audio.source.source, self._settings.transcriber)
         samples, rate = decode(audio.source)
         channels = resample(samples, rate, RATE).T.copy()
-        spans = [(channel, span) for channel in range(len(channels)) for span in self._speech(channels[channel])]
+        limits = self._settings.pause, LONGEST_UTTERANCE
+        spans = [(channel, span) for channel, own in enumerate(channels) for span in speech_spans(own, *limits)]
         spans = [(c, span) for c, span in spans if channels[c, span].std() > ECHO * channels[:, span].std(axis=1).max()]
         segments = []
         for batch in in_batches(spans, 8, "utterances"):
@@ -66,27 +67,9 @@ class Labeller:
                 segments.append({"channel": channel, "start": span.start / RATE, "end": span.stop / RATE, "text": text})
         return sorted(segments, key=lambda segment: segment["start"])
 
-    def _speech(self, samples: Samples) -> list[slice]:
-        import torch
-
-        silero, detector = self._silero
-        limits = {"min_silence_duration_ms": 1000 * self._settings.pause, "max_speech_duration_s": LONGEST_UTTERANCE}
-        found = silero.get_speech_timestamps(torch.from_numpy(samples), detector, speech_pad_ms=100, **limits)
-        return [slice(span["start"], span["end"]) for span in found]
-
-    @cached_property
-    def _silero(self) -> tuple[Any, Any]:
-        import torch
-
-        threads = torch.get_num_threads()
-        import silero_vad
-
-        torch.set_num_threads(threads)  # importing it leaves torch one thread
-        return silero_vad, silero_vad.load_silero_vad()
-
     @cached_property
     def _whisper(self) -> "Whisper":
         from espnet_cot.compute import pick_device
         from espnet_cot.recognisers.whisper import Whisper
 
-        return Whisper(str(self._settings.transcriber), pick_device(self._ngpu))
+        return Whisper(str(self._settings.transcriber), pick_device(self._ngpu), detect_speech=False)  # it is found

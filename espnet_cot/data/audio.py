@@ -1,5 +1,6 @@
 """Reading, writing and conditioning audio. Samples are mono float32 in [-1, 1]."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,10 @@ def read_wav(path: Path, rate: int) -> Samples:
 
 
 def write_wav(path: Path, samples: Samples, rate: int) -> None:
+    # Through memory, for soundfile does not say why a file cannot be written.
+    soundfile.write(wav := io.BytesIO(), np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
     with replacing_file(path) as draft:
-        soundfile.write(draft, np.clip(samples, -1, 1), rate, format="WAV", subtype="PCM_16")
+        draft.write_bytes(wav.getbuffer())
 
 
 def resample(samples: Samples, rate: int, target_rate: int) -> Samples:

@@ -7,6 +7,7 @@ import numpy as np
 
 from espnet_cot.data.audio import Samples, Seconds, is_silent, level, resample, trim_silence
 from espnet_cot.data.ffmpeg import decode_file
+from espnet_cot.data.speech_detection import has_speech
 from espnet_cot.errors import UserError
 
 Audio = str | Path | tuple[np.ndarray, int]  # a file, or samples and their rate
@@ -16,14 +17,24 @@ LOWEST_RATE = 4000
 @dataclass(frozen=True)
 class Clip:
     name: str  # for messages
-    samples: Samples  # empty if the audio is silent
+    samples: Samples  # empty if the audio holds no speech
+
+    def require_speech(self) -> None:
+        if not len(self.samples):
+            fix = "record it again or, if it does hold speech, set detect_speech=false"
+            raise UserError(f"{self.name}: silent, only noise, or too short to hold a word; {fix}")
 
 
-def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:
+def load_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False, detect_speech: bool = True) -> Clip:
     """Read, trim and level."""
-    clip = read_clip(audio, rate, max_seconds, cut=cut)
-    mono = clip.samples
-    return Clip(clip.name, mono[:0] if is_silent(mono, rate) else level(trim_silence(mono, rate), rate))
+    clip = if_speech(read_clip(audio, rate, max_seconds, cut=cut), rate, detect_speech)
+    return Clip(clip.name, level(trim_silence(clip.samples, rate), rate)) if len(clip.samples) else clip
+
+
+def if_speech(clip: Clip, rate: int, detect_speech: bool) -> Clip:
+    """The clip, or an empty one."""
+    is_speech = has_speech(clip.samples, rate) if detect_speech else not is_silent(clip.samples, rate)
+    return clip if is_speech else Clip(clip.name, clip.samples[:0])
 
 
 def read_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:

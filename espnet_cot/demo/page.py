@@ -107,5 +107,7 @@ def _summary(response: Response) -> str:
     times = {**response.link_seconds, "first audio": response.first_audio_seconds}
     parts = [f"{name.replace('_', ' ')} {seconds * 1000:.0f} ms" for name, seconds in times.items() if seconds]
     parts += ["cut short at its length limit"] * response.truncated
+    parts += ["the speech stops before its text does"] * response.unfinished
+    parts += [f"{name} cut by clean-up" for name in response.uncut]
     parts += [f"{response.history_cut} pieces of history cut"] if response.history_cut else []
     return ", ".join(parts)

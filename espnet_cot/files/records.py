@@ -12,6 +12,7 @@ from espnet_cot.files.atomic import write_text
 from espnet_cot.files.search import read_text
 
 Record = dict[str, Any]
+DEEPEST = 100  # levels; the code that walks a document recurses
 
 
 def write_json(path: Path, content: object) -> None:
@@ -19,10 +20,23 @@ def write_json(path: Path, content: object) -> None:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str | bytes, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(read_text(path))
+        level = [document := json.loads(text)]
+        for _ in range(DEEPEST + 1):
+            if not (groups := [each for each in level if isinstance(each, dict | list)]):
+                return document
+            level = [value for each in groups for value in (each.values() if isinstance(each, dict) else each)]
     except json.JSONDecodeError as error:
-        raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
+        raise UserError(f"{path}:{first_line + error.lineno - 1}: not valid JSON ({error.msg})") from None
+    except ValueError as error:  # bytes that are no text, or a number of thousands of digits
+        raise UserError(f"{path}: not valid JSON ({error})") from None
+    except RecursionError:
+        pass
+    raise UserError(f"{path}: nested more than {DEEPEST} levels deep, which is the limit; flatten it")
 
 
 def read_versioned(path: Path, version: int) -> Record:
@@ -40,4 +54,4 @@ def write_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 
 def read_lines(path: Path) -> list[Record]:
     with path.open("rb") as lines:
-        return [json.loads(line) for line in lines if line.strip()]
+        return [parse_json(line.rstrip(), path, number) for number, line in enumerate(lines, 1) if line.strip()]

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from espnet_cot.data.audio import Samples, level, speech_pieces
+from espnet_cot.data.speech_detection import has_speech
 from espnet_cot.joint import refinement
 from espnet_cot.joint.alignment import Floats
 from espnet_cot.joint.alphabet import text_pieces
@@ -25,14 +26,22 @@ class Runner:
         self._log_mel, self.sample_rate = LogMel(self.bundle.description.mel), self.bundle.description.mel.rate
         self.passes = self.bundle.description.passes(settings)
 
-    def hear(self, clips: Sequence[Samples]) -> list[str]:
-        return self.transcribe(clips, self.passes["stt"])[-1]
+    def hear(self, clips: Sequence[Samples], *, detect_speech: bool = True) -> list[str]:
+        """Of any audio, where `transcribe` trusts a corpus that its utterances are speech."""
+        return self.transcribe(clips, self.passes["stt"], detect_speech=detect_speech)[-1]
 
-    def transcribe(self, clips: Sequence[Samples], passes: int) -> list[list[str]]:
+    def transcribe(self, clips: Sequence[Samples], passes: int, *, detect_speech: bool = False) -> list[list[str]]:
         """The transcripts after each pass. Silence gives an empty one."""
         description, rate = self.bundle.description, self.sample_rate
         longest = description.longest_frames * description.mel.hop / rate
-        pieces = [[self._log_mel(level(own, rate)) for own in speech_pieces(clip, rate, longest)] for clip in clips]
+        pieces = [
+            [
+                self._log_mel(level(own, rate))
+                for own in speech_pieces(clip, rate, longest)
+                if not detect_speech or has_speech(own, rate)
+            ]
+            for clip in clips
+        ]
         mels, thresholds = [mel for own in pieces for mel in own], self._settings.thresholds[: passes - 1]
 
         def run(batch: list[int]) -> Iterator[list[str]]:

@@ -6,6 +6,7 @@ from transformers import AutoModelForCTC, AutoProcessor
 
 from espnet_cot.compute import map_clips
 from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, speech_pieces
+from espnet_cot.data.speech_detection import has_speech
 from espnet_cot.onednn import for_waveforms
 from espnet_cot.pretrained import load_pretrained
 from espnet_cot.recognisers.attention import IMPLEMENTATION
@@ -27,8 +28,9 @@ class CtcRecogniser:
         return [" ".join(map(self._processor.decode, own)) for own in paths]
 
     def _best_paths(self, clip: Samples) -> list[list[int]]:
-        pieces = speech_pieces(clip, self.sample_rate, LONGEST_ATTENDED)
-        return [self._best_path(piece) for piece in pieces if len(piece) >= self.SHORTEST_SECONDS * self.sample_rate]
+        rate = self.sample_rate
+        pieces = (own for own in speech_pieces(clip, rate, LONGEST_ATTENDED) if has_speech(own, rate))
+        return [self._best_path(piece) for piece in pieces if len(piece) >= self.SHORTEST_SECONDS * rate]
 
     def _best_path(self, clip: Samples) -> list[int]:
         inputs = self._processor(audio=clip, sampling_rate=self.sample_rate, return_tensors="pt").to(self._device)

@@ -9,6 +9,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from espnet_cot.compute import map_clips, uses_bfloat16
 from espnet_cot.data.audio import Samples, is_silent
+from espnet_cot.data.speech_detection import has_speech
 from espnet_cot.errors import UserError
 from espnet_cot.onednn import for_inference
 from espnet_cot.pretrained import load_pretrained
@@ -21,7 +22,8 @@ WINDOW = 30 * RATE
 class Whisper:
     sample_rate = RATE
 
-    def __init__(self, name: str, device: str, precision: str = "float32") -> None:
+    def __init__(self, name: str, device: str, precision: str = "float32", *, detect_speech: bool = True) -> None:
+        self._detect_speech = detect_speech
         dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
         model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype, attn_implementation=IMPLEMENTATION)
         self.model = for_inference(model.to(device))
@@ -30,7 +32,7 @@ class Whisper:
         self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
 
     def hear(self, clips: Sequence[Samples]) -> list[str]:
-        return _hear(clips, self._transcribe)
+        return _hear(clips, self._transcribe, self._detect_speech)
 
     def _transcribe(self, clips: list[Samples]) -> list[str]:
         long_form = len(clips[0]) > WINDOW
@@ -94,10 +96,12 @@ def spellings_of(name: str, library: str) -> dict[str, str]:
     return _openai_whisper().normalizers.english.EnglishSpellingNormalizer().mapping
 
 
-def _hear(clips: Sequence[Samples], transcribe: Callable[[list[Samples]], list[str]]) -> list[str]:
-    """Silence is heard as nothing, where Whisper would make words up. Audio over 30 s is heard whole, alone."""
+def _hear(clips: Sequence[Samples], transcribe: Callable[[list[Samples]], list[str]], detect: bool = True) -> list[str]:
+    """No speech, no words, where Whisper would make some up. Audio over 30 s is heard whole, alone."""
     heard = [""] * len(clips)
-    audible = [index for index, clip in enumerate(clips) if not is_silent(clip, RATE)]
+    audible = [
+        index for index, clip in enumerate(clips) if (has_speech(clip, RATE) if detect else not is_silent(clip, RATE))
+    ]
     short = [index for index in audible if len(clips[index]) <= WINDOW]
     for batch in ([short] if short else []) + [[index] for index in audible if index not in short]:
         for index, text in zip(batch, transcribe([clips[index] for index in batch]), strict=True):

@@ -1,9 +1,10 @@
-"""The HTML report: one file, with its plots and its audio inside."""
+"""The HTML report, with and without what is the corpus's. Each is one file, with its plots and any audio inside."""
 
 import base64
+import functools
 import glob
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -20,6 +21,7 @@ from espnet_cot.reporting import plots
 from espnet_cot.reporting.layout import Layout
 from espnet_cot.reporting.results import Results, SetResults
 from espnet_cot.scoring.metrics import TextMetrics
+from espnet_cot.speechlm.cleanup import was_cut
 
 RATE = 24_000
 
@@ -28,6 +30,7 @@ RATE = 24_000
 class Originals:
     exchanges: Sequence[Exchange]
     clips: Mapping[str, Mapping[str, Path]]  # by exchange: its `turn` and `reply`
+    decoded: Callable[[str], list[Record]] = lambda _: []  # a system's records, with its texts before clean-up
 
 
 class Page:
@@ -42,8 +45,9 @@ class Page:
         histories: Mapping[str, Record],
         method: dict[str, str],
         figures: Mapping[str, bytes | None],
-    ) -> str:
-        """`figures` are further plots, by title."""
+        corpus_figures: Mapping[str, bytes | None],
+    ) -> tuple[str, str]:
+        """The page to share, and the one to listen to. The figures are further plots, by title."""
         sets = [
             {
                 "name": each.name,
@@ -51,16 +55,23 @@ class Page:
                 "tables": self._layout.tables_of(each),
                 "corruption": _base64(plots.corruption(each)),
                 "systems": [system.about for system in each.systems.values()],
-                "exchanges": self._exchanges(each, originals[each.name]) if each.name in originals else [],
             }
             for each in results.sets
         ]
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
         curves = _base64(plots.training_curves(histories))
-        drawn = {title: _base64(svg) for title, svg in figures.items() if svg}
-        parts = {"sets": sets, "curves": curves, "figures": drawn, "method": method, "audio": self._audio}
-        return template.render(legend=self._layout.legend, replies=self._layout.has_replies, **parts)
+        parts = {"sets": sets, "curves": curves, "method": method}
+        render = functools.partial(
+            template.render, legend=self._layout.legend, replies=self._layout.has_replies, **parts
+        )
+        listed = {
+            each.name: self._exchanges(each, originals[each.name]) for each in results.sets if each.name in originals
+        }
+        return (
+            render(figures=_drawn(figures), listed={}, audio={}),
+            render(figures=_drawn({**figures, **corpus_figures}), listed=listed, audio=self._audio),
+        )
 
     def _exchanges(self, results: SetResults, originals: Originals) -> list[Record]:
         """Spread evenly from the first system's worst exchange to its best, so that the list flatters no one."""
@@ -74,11 +85,16 @@ class Page:
         ]
         ranked = np.argsort(np.negative(errors[0]), kind="stable")
         chosen = ranked[np.linspace(0, len(ranked) - 1, min(self._listed, len(ranked))).round().astype(int)]
+        decoded = {tag: {own["id"]: own["texts"] for own in originals.decoded(tag)} for tag in results.systems}
         listed = []
         for index in chosen.tolist():
             exchange = originals.exchanges[index]
             clips = originals.clips.get(exchange.id, {})
-            outputs = [self._output(exchange, each.exchanges[index]) | {"about": each.about} for each in systems]
+            outputs = [
+                self._output(exchange, each.exchanges[index])
+                | {"about": each.about, "uncut": _uncut(decoded[each.about.tag].get(exchange.id, {}))}
+                for each in systems
+            ]
             listed.append(
                 {
                     "exchange": exchange,
@@ -125,6 +141,14 @@ class Page:
             soundfile.write(file := io.BytesIO(), samples, RATE, format="MP3")
             self._audio[key] = _base64(file.getvalue())
         return key
+
+
+def _uncut(texts: Mapping[str, Record]) -> dict[str, str]:
+    return {name: own["raw"] for name, own in texts.items() if was_cut(own["raw"], own["cleaned"])}
+
+
+def _drawn(figures: Mapping[str, bytes | None]) -> dict[str, str]:
+    return {title: _base64(svg) for title, svg in figures.items() if svg}
 
 
 def _base64(content: bytes | None) -> str:

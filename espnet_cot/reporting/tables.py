@@ -12,7 +12,7 @@ NOT_COMPUTED = "not computed"
 HEADLINES = (
     *("given_transcript_wer", "asr_wer", "text_rouge1"),
     *("speech_wer", "speech_rouge1", "selected_speech_wer", "selected_speech_rouge1"),
-    *("text_needed_word", "speech_needed_word"),
+    *("text_needed_word", "speech_needed_word", "cut_share"),
 )
 TESTED = ("speech_rouge1", "selected_speech_rouge1", "speech_wer", "text_rouge1", "asr_wer")
 TEST_NOTE = (
@@ -26,7 +26,8 @@ LEGEND = [
     "judge. The best has the fewest word errors against the system's own reply text or, in a system with no reply "
     "text such as direct, is the most like what is heard in its other samples.",
     "Speech WER is against the system's own reply text; ROUGE and METEOR are against the human reply. codec is the "
-    "human reply passed through the speech tokenizer: the floor for speech WER.",
+    "human reply passed through the speech tokenizer: the floor for speech WER. cut_share counts the exchanges in "
+    "which clean-up cut a text, and *_unfinished_share those whose speech stops before its text does.",
 ]
 
 

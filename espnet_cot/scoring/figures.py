@@ -1,6 +1,7 @@
 """From what a system made of a set's exchanges to each exchange's part in every metric."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ class Output:
     references: Mapping[str, Path] = field(default_factory=dict)  # real speech, for `speaker` and `emotion`
     plain: Mapping[str, Ratio] = field(default_factory=dict)  # figures that need no model
     needed_word: str | None = None  # that a right reply must hold
+    seconds: Mapping[str, float] = field(default_factory=dict)  # for which each of `audio` sounds
 
 
 # A measure's name and its clips or texts -> its values. Raises Unavailable.
@@ -80,6 +82,9 @@ class Figures:
         for part in outputs[0].audio:
             self._add_speech(part)
         self.ratios |= {name: [output.plain[name] for output in outputs] for name in outputs[0].plain}
+        if "empty_share" in self.ratios and "speech" in self.heard:  # noise is as empty a reply as silence
+            pairs = zip(self.ratios["empty_share"], self.heard["speech"], strict=True)
+            self.ratios["empty_share"] = [(int(empty or not heard), 1) for (empty, _), heard in pairs]
 
     def _add_texts(self) -> None:
         outputs = self._outputs
@@ -101,6 +106,7 @@ class Figures:
         if outputs[0].spoken_text is not None:
             # With no text to speak, a system would have no word to get wrong.
             self._add_errors(part, [each.spoken_text or each.truths.get("reply", "") for each in outputs], heard)
+            self._add_endings(part, heard)
         if is_reply:
             self._add_content(part, [each.truths["reply"] for each in outputs], heard)
         for name in ("dnsmos", "utmos"):
@@ -109,6 +115,14 @@ class Figures:
             self._try(f"{part}_{name}_similarity", self._similarities(name, clips))
         if reason := self.not_computed.get(f"{part}_emotion_similarity"):
             self.not_computed[f"{part}_emotion_rank"] = reason
+
+    def _add_endings(self, part: str, heard: list[str]) -> None:
+        from espnet_cot.scoring.endings import is_too_short, lacks_ending
+
+        shares = self.ratios[f"{part}_unfinished_share"] = []
+        for each, own in zip(self._outputs, heard, strict=True):
+            text, seconds = each.spoken_text or "", each.seconds.get(part, math.inf)
+            shares.append((int(is_too_short(text, seconds) or lacks_ending(text, own, self._metrics.normalise)), 1))
 
     def _add_errors(self, part: str, references: list[str], texts: list[str]) -> None:
         metrics = self._of_transcripts if part == "asr" else self._metrics

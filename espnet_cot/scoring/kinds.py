@@ -22,7 +22,7 @@ KINDS = {
     **dict.fromkeys(("dnsmos", "utmos"), Kind("plain", digits=2)),
     **dict.fromkeys(("speaker_similarity", "emotion_similarity"), Kind("plain", digits=3)),
     "emotion_rank": Kind("plain", higher_is_better=False, digits=2),
-    "share": Kind(higher_is_better=False),
+    **dict.fromkeys(("unfinished_share", "share"), Kind(higher_is_better=False)),
     "parameters": Kind("plain", higher_is_better=False),
     "real_time_factor": Kind("plain", higher_is_better=False, digits=3),
 }

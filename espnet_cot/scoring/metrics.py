@@ -13,8 +13,13 @@ from espnet_cot.text.numbers import MONTHS
 from espnet_cot.text.spoken import spoken_form
 
 ROUGE_KINDS = ("rouge1", "rouge2", "rougeL")
-# Whisper's normaliser drops asides such as [laughter]. An area code is not one.
-ASIDE = re.compile(r"[<\[][^<>\[\]]*[>\]]|\((?!\d{3}\))[^()]+\)")
+# Whisper's normaliser drops whatever is in brackets. Here only tags such as [laughter] go, and other words count.
+NOISES = (
+    r"applause|audio|background|beep(?:s|ing)?|blank|breath(?:s|ing)?|chuckles?|clears|cough(?:s|ing)?|crosstalk"
+    r"|inaudible|laugh(?:s|ing|ter)?|music|noise|pause|playing|sighs?|sil(?:ence)?|sneezes?|spoken|static|throat"
+    r"|unintelligible|unk|upbeat|vocali[sz]ed"
+)
+NOISE_TAG = re.compile(rf"[<\[(] ?(?:(?:{NOISES})[ _-]?){{1,3}}/?[>\])]", re.IGNORECASE)
 # `spoken_form` drops other scripts, but their words are still right or wrong.
 OTHER_SCRIPT = re.compile(r"([^\W\x00-\u036f\u1e00-\u218f]+)")
 MONTH = "|".join(MONTHS).lower()
@@ -39,7 +44,7 @@ class SpokenNormaliser:
         self._whisper = EnglishTextNormalizer(spellings or {})
 
     def __call__(self, text: str) -> str:
-        runs = OTHER_SCRIPT.split(ASIDE.sub("", text))
+        runs = OTHER_SCRIPT.split(NOISE_TAG.sub(" ", text))
         text = " ".join(run if place % 2 else spoken_form(run) for place, run in enumerate(runs))
         for pattern, same in SAME_WORDS:
             text = re.sub(pattern, same, text)

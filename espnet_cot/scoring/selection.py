@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 from espnet_cot.compute import clips_at_once
 from espnet_cot.data.audio import Samples, resample
-from espnet_cot.scoring.metrics import TextMetrics
+from espnet_cot.scoring.endings import lacks_ending
+from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
 
 
 class Synthesizer(Protocol):
@@ -29,12 +30,13 @@ class Selection:
     audio: list[Samples] = field(default_factory=list)  # of the samples that had to be heard, from the first on
     heard: list[str] = field(default_factory=list)
     chosen: int = 0
+    lacks_ending: bool = False  # the chosen one, as it was heard
 
 
 class Selector:
     def __init__(self, synthesizer: Synthesizer, load_recogniser: Callable[[], Recogniser]) -> None:
         self._synthesizer, self._load_recogniser = synthesizer, load_recogniser
-        self._metrics = TextMetrics()
+        self._metrics = TextMetrics(normalise=SpokenNormaliser())
 
     @cached_property
     def recogniser(self) -> Recogniser:
@@ -84,6 +86,7 @@ class Selector:
             for heard in selection.heard
         ]
         selection.chosen = errors.index(min(errors))
+        selection.lacks_ending = lacks_ending(text or "", selection.heard[selection.chosen], self._metrics.normalise)
         return complete or min(errors) == 0
 
     def _unlikeness(self, first: str, second: str) -> float:

@@ -19,6 +19,10 @@ def clean(field: str, text: str, earlier: Mapping[str, object], settings: Cleanu
     return clean_reply(text, transcript if isinstance(transcript, str) else None, settings)
 
 
+def was_cut(raw: str, cleaned: str) -> bool:
+    return raw.split() != cleaned.split()
+
+
 def clean_transcript(text: str) -> str:
     """Where a phrase runs three times or more in a row, keep the first and cut the rest of the text."""
     words = text.split()

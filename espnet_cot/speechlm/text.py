@@ -32,7 +32,8 @@ class TextTokenizer(Protocol):
 class SentencePieces:
     def __init__(self, model: bytes) -> None:
         self._model = model
-        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._pieces = sentencepiece.SentencePieceProcessor()
+        self._pieces.load_from_serialized_proto(model)  # the constructor would take no bytes for no model
         self.size: int = self._pieces.vocab_size()
         self.reserved: list[int] = [self._pieces.unk_id()]
 
@@ -110,5 +111,10 @@ class BackboneTokenizer:
 
 
 def load_text_tokenizer(folder: Path) -> TextTokenizer:
-    pieces = folder / PIECES_FILE
-    return SentencePieces(pieces.read_bytes()) if pieces.is_file() else BackboneTokenizer(folder)
+    if not (pieces := folder / PIECES_FILE).is_file():
+        return BackboneTokenizer(folder)
+    try:
+        return SentencePieces(pieces.read_bytes())
+    except (RuntimeError, ValueError):
+        fix = "restore it from a copy, or remove its folder and run the stage that wrote it"
+        raise UserError(f"{pieces}: is empty or damaged; {fix}") from None

@@ -1,9 +1,10 @@
-"""Stage 12: the tables and the page, with each exchange's real turn and reply to listen to."""
+"""Stage 12: the tables and the pages, with each exchange's real turn and reply to listen to."""
 
 import functools
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.manifests import read_exchanges
+from espnet_cot.launch.shards import read_records
 from espnet_cot.reporting.layout import DIALOGUE
 from espnet_cot.stages import products
 from espnet_cot.stages.clips import corpus_clips
@@ -21,4 +22,5 @@ def run(recipe: Recipe) -> None:
 def _originals(recipe: Recipe, set_name: str) -> "Originals":
     from espnet_cot.reporting.page import Originals
 
-    return Originals(read_exchanges(recipe.path(products.data(set_name))), corpus_clips(recipe, set_name))
+    exchanges, clips = read_exchanges(recipe.path(products.data(set_name))), corpus_clips(recipe, set_name)
+    return Originals(exchanges, clips, lambda tag: read_records(recipe.path(products.decoded(tag, set_name))))

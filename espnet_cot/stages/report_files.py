@@ -1,4 +1,4 @@
-"""`exp/RESULTS.md`, the same tables in LaTeX, and a page to look at and listen to."""
+"""`exp/RESULTS.md`, the same tables in LaTeX, a page to share, and one to listen to."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PAGE = "index.html"
+LISTENING_PAGE = "PRIVATE_listening.html"  # it holds the corpus's words and voices
 
 
 def write_report(
@@ -29,6 +30,7 @@ def write_report(
     layout: Layout,
     originals_of: Callable[[str], "Originals"],
     figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
+    corpus_figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
 ) -> None:
     for tag in (*recipe.systems, recipe.floor.tag):
         for set_name in recipe.test_sets:
@@ -46,10 +48,12 @@ def write_report(
 
         originals = {name: originals_of(name) for name in dict.fromkeys(each.set_name for each in results.scored)}
         page = Page(recipe.root, layout, text_metrics(recipe.settings.score), recipe.settings.report.exchanges)
-        html = page.render(results, originals, _histories(recipe, results), sections, figures_of(results))
+        figures = figures_of(results), corpus_figures_of(results)
+        plain, listening = page.render(results, originals, _histories(recipe, results), sections, *figures)
         with work.building() as folder:
-            write_text(folder / PAGE, html)
-    log.info("Wrote RESULTS.md, results.tex and report/%s in %s", PAGE, recipe.root / "exp")
+            write_text(folder / PAGE, listening if recipe.settings.report.share_corpus else plain)
+            write_text(folder / LISTENING_PAGE, listening)
+    log.info("Wrote RESULTS.md, results.tex and report/ in %s", recipe.root / "exp")
 
 
 def _histories(recipe: Workshop, results: Results) -> dict[str, Record]:

@@ -10,6 +10,7 @@ from espnet_cot.launch.shards import read_records
 from espnet_cot.reporting.results import About
 from espnet_cot.scoring.figures import Figures, Output, measure_replies
 from espnet_cot.scoring.kinds import Ratio
+from espnet_cot.speechlm.cleanup import was_cut
 from espnet_cot.speechlm.examples import text_field
 from espnet_cot.stages import products
 from espnet_cot.stages.clips import corpus_clips
@@ -56,6 +57,8 @@ def _outputs(
     recipe: Recipe, system: System, set_name: str, exchanges: list[Exchange], clips: dict[str, dict[str, Path]]
 ) -> list[Output]:
     """The codec has nothing decoded, and a system that only writes has no speech."""
+    from espnet_cot.scoring.endings import sounding_seconds_of
+
     folders = [recipe.path(product(system.tag, set_name)) for product in (products.decoded, products.speech)]
     decoded, speech = ({record["id"]: record for record in read_records(folder)} for folder in folders)
     watches, outputs = [watch for folder in folders if (watch := Stopwatch.read(folder))], []
@@ -75,7 +78,8 @@ def _outputs(
         truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
         given, spoken_text = own.get("given_transcript"), spoken.get("spoken_text")
         needed_word = exchange.reply.custom.get("needed_word")
-        outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word))
+        seconds = {part: sounding_seconds_of(path) for part, path in audio.items()}
+        outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word, seconds))
     return outputs
 
 
@@ -83,6 +87,7 @@ def _shares(decoded: Record, speech: Record) -> dict[str, Ratio]:
     texts = decoded["texts"].values()
     return {
         "empty_share": (int(any(not text["cleaned"] for text in texts) or speech.get("silent", False)), 1),
+        **({"cut_share": (int(any(was_cut(text["raw"], text["cleaned"]) for text in texts)), 1)} if texts else {}),
         "truncated_share": (int(any(text["truncated"] for text in texts) or any(decoded["samples_truncated"][:1])), 1),
     }
 

@@ -20,7 +20,8 @@ class Entry(Section):
 
 
 class ReportSettings(Section):
-    exchanges: NonNegativeInt = 100  # listed on the page, with their texts and audio
+    exchanges: NonNegativeInt = 100  # on the page for listening, with their texts and audio
+    share_corpus: bool = False  # index.html has them too: for a corpus that anyone may have
 
 
 class PackSettings(Section):

@@ -3,9 +3,11 @@
 Both hold whole tensors, so they suit any number of ranks, and of the weights only those that are trained.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -52,7 +54,8 @@ class Checkpoints:
             remove_drafts(self.folder)
         if not path.is_file():
             return Progress(history=[])
-        state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        with _reading(path):
+            state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
         if state["format"] != FORMAT:
             raise UserError(
                 f"{path}: has format {state['format']}, and this release reads {FORMAT}; upgrade espnet-cot"
@@ -120,8 +123,20 @@ def not_finite(what: str, step: int) -> UserError:
 
 def load_kept_weights(folder: Path, model: nn.Module, but: tuple[str, ...] = ()) -> None:
     """Weights whose names start as any of `but` does stay as they are."""
-    own, kept = model.state_dict(), load_file(folder / KEPT)
+    with _reading(folder / KEPT):
+        own, kept = model.state_dict(), load_file(folder / KEPT)
     _load_weights(model, {name: own[name] if name.startswith(but) else weight for name, weight in kept.items()})
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise
+    except (EOFError, OSError, RuntimeError, SafetensorError, UnpicklingError, ValueError):
+        fix = f"restore it from a copy, or remove {path.parent} to train again from the start"
+        raise UserError(f"{path}: is cut short or damaged; {fix}") from None
 
 
 def _load_weights(model: nn.Module, stored: Mapping[str, Tensor]) -> None:

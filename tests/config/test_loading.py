@@ -58,3 +58,39 @@ def test_a_fault_is_one_line_that_names_its_place(tmp_path, text, overrides, mes
 def test_a_mix_is_replaced_whole_but_a_dotted_key_reaches_into_it(tmp_path):
     assert load(tmp_path, "pretrain: {mix: {asr: 1}}", "pretrain.mix.tts=2").pretrain.mix == {"asr": 1, "tts": 2}
     assert load(tmp_path, "", "pretrain.mix={}").pretrain.mix == {}
+
+
+def doubling(form):
+    return "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {form.replace('@', f'*a{n}')}\n" for n in range(200))
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "message"),
+    [
+        ("a: " + "[" * 100_000, [], "a.yaml: nested more than 100"),
+        ("- " * 100_000, [], "a.yaml: nested more than 100"),
+        ("systems: &a {cot: *a}", [], "a.yaml: nested more than 100"),
+        (doubling("[@]"), [], "a.yaml: nested more than 100"),
+        (doubling("[@, @]"), [], "a.yaml: over 1,000,000 characters"),
+        (doubling("{<<: [@, @]}"), [], "a.yaml: over 1,000,000 characters"),
+        ("", ["train=" + "{a: " * 5000], "--set train=.*nested more than 100"),
+        ("", ["a." * 5000 + "a=1"], "--set a.a.*nested more than 100"),
+    ],
+    ids=range(8),
+)
+def test_yaml_that_is_too_deep_or_too_large_is_refused(tmp_path, text, overrides, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text, *overrides)
+
+
+@pytest.mark.parametrize(("files", "times"), [(500, 1), (40, 2)])
+def test_endless_extending_is_refused(tmp_path, files, times):
+    for number in range(files):
+        (tmp_path / str(number)).write_text(f"extends: {[number + 1] * times * (number + 1 < files)}")
+    with pytest.raises(UserError, match="more than 100 files"):
+        load(tmp_path, "extends: ['0']")
+
+
+def test_anchors_and_merges_work(tmp_path):
+    settings = load(tmp_path, "pretrain: &both {seed: &n 7, clip: 2}\ntrain: {<<: *both, clip: 3, max_steps: *n}")
+    assert (settings.train.seed, settings.train.clip, settings.train.max_steps) == (7, 3, 7)

@@ -9,7 +9,7 @@ from espnet_cot.joint.alphabet import BLANK
 from espnet_cot.joint.runner import Runner
 from espnet_cot.joint.settings import DecodeSettings
 from tests.devices import needs_gpu
-from tests.invented import babble
+from tests.invented import NOISES, babble, noise
 from tests.tiny_joint import RATE, tiny_bundle, tones
 
 
@@ -27,6 +27,12 @@ def test_batched_transcripts_equal_single_ones_after_every_pass(runner):
     together = runner.transcribe(clips, 4)
     assert together == [[runner.transcribe([clip], passes)[-1][0] for clip in clips] for passes in (1, 2, 3, 4)]
     assert together[0] != together[3] and all(together[0][2:])
+
+
+def test_as_a_selector_it_hears_no_words_in_noise(runner):
+    clips = [babble(1, RATE), *map(noise, NOISES)]
+    assert all(runner.hear(clips, detect_speech=False))
+    assert [bool(text) for text in runner.hear(clips)] == [True] + [False] * len(NOISES)
 
 
 def test_batched_speech_equals_single_speech_after_every_pass(runner):

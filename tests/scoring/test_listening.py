@@ -13,6 +13,7 @@ from espnet_cot.recognisers.ctc import CtcRecogniser
 from espnet_cot.recognisers.whisper import load_whisper, spellings_of
 from espnet_cot.scoring.selection import Selector
 from espnet_cot.stages.settings import CascadeSettings
+from tests.invented import NOISES, noise
 from tests.pretrained import save_openai_whisper
 
 SENTENCES = ["The kitchen light is now green.", "Please close the window.", "Your train is late today."]
@@ -54,6 +55,26 @@ def test_the_judge_hears_silence_as_nothing_and_long_audio_whole(spoken, library
     assert (silence, nothing) == ("", "")
     assert "window" in short
     assert "kitchen" in long and "window" in long
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda: load_whisper("openai/whisper-tiny", "transformers", "cpu"),
+        lambda: CtcRecogniser("facebook/wav2vec2-base-960h", "cpu"),
+    ],
+)
+def test_the_judge_and_the_selector_hear_no_words_in_noise(spoken, load):
+    *nothing, words = load().hear([*map(noise, NOISES), resample(spoken[1], RATE, 16_000) / 30])
+    assert nothing == [""] * len(NOISES) and "window" in words.lower()
+
+
+def test_the_selector_counts_bracketed_words_and_times_and_tells_a_missing_ending():
+    as_it_is = SimpleNamespace(sample_rate=1, decode=list, hear=list)
+    texts = ["Go (by train).", "At 10:30.", "Please go by train to the city."]
+    samples = [["go", "go by train"], ["at ten 13", "at ten thirty"], ["please", "please go by train"]]
+    selections = Selector(as_it_is, lambda: as_it_is).select(samples, texts)
+    assert [(each.chosen, each.lacks_ending) for each in selections] == [(1, False), (1, False), (1, True)]
 
 
 def test_the_cascade_s_voice_depends_on_its_seed_and_not_on_what_it_said_before():

@@ -81,6 +81,8 @@ def test_word_errors_after_the_same_normaliser_on_both_sides(reference, hypothes
         ("the nineteen eighties", "the 1980s"),
         ("vitamin a", "Vitamin A."),
         ("yes", "Um, yes [laughter] (coughs)"),
+        ("yes", "[BLANK_AUDIO] yes <unk> (upbeat music)"),
+        ("go to Paris in France", "Go to [Paris] (in France)."),
     ],
 )
 def test_the_same_spoken_words_are_alike_however_they_are_written(forms):
@@ -97,6 +99,7 @@ def test_the_same_spoken_words_are_alike_however_they_are_written(forms):
         ("5.5", "55"),
         ("May 5", "May sixth"),
         ("yes", "yes спасибо"),
+        ("yes", "yes (tomorrow)"),
     ],
 )
 def test_other_spoken_words_stay_wrong(reference, hypothesis):
@@ -147,6 +150,18 @@ def test_an_empty_reply_stays_in_the_denominator():
     ratios = figures_of([spoken("", "", "", references=references)], speaker=vectors).ratios
     wanted = {"speech_wer": [(3, 3)], "speech_rouge1": [(0, 1)], "speech_speaker_similarity": [(0, 1)]}
     assert {metric: ratios[metric] for metric in wanted} == wanted
+
+
+def test_speech_that_stops_before_its_text_is_counted_by_its_length_or_by_what_is_heard():
+    text = "the dark red paint is on the top shelf"
+    outputs = [spoken(text, "the dark red paint", text), spoken(text, text, "what", seconds={"selected_speech": 0.3})]
+    ratios = figures_of(outputs).ratios
+    assert ratios["speech_unfinished_share"] == [(1, 1), (0, 1)] == ratios["selected_speech_unfinished_share"][::-1]
+
+
+def test_sound_with_no_words_is_an_empty_reply():
+    outputs = [spoken("red", heard, heard, plain={"empty_share": (0, 1)}) for heard in ("", "red")]
+    assert figures_of(outputs).ratios["empty_share"] == [(1, 1), (0, 1)]
 
 
 def test_a_system_without_reply_text_has_no_speech_wer():

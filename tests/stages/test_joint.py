@@ -31,6 +31,7 @@ decode: {unmasked: [0.5]}
 vocoder: {iterations: 4}
 score: {judge: openai/whisper-tiny, dev_judge: openai/whisper-tiny, dev_utterances: 2, speaker: null, resamples: 10}
 """
+ANY_SOUND = "detect_speech=false"
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def joint(finished, tmp_path):
 
 @pytest.fixture(scope="module")
 def model(finished):
-    return espnet_cot.load(finished / "exp/joint/model")
+    return espnet_cot.load(finished / "exp/joint/model", settings=[ANY_SOUND])
 
 
 def test_one_model_transcribes_an_unseen_speaker_and_hears_its_own_speech(finished, model):
@@ -76,6 +77,15 @@ def test_the_passes_are_chosen_on_dev_and_the_model_keeps_them(finished, model):
     assert (model.settings.decode.stt_passes, model.settings.decode.tts_passes) == tuple(choice["chosen"].values())
     dev = {each.id for each in read_utterances(finished / "data/dev")}
     assert {record["id"] for record in read_records(finished / "exp/joint/passes/trials")} < dev
+
+
+def test_only_the_private_page_holds_the_corpus(finished):
+    shared, private = (
+        (finished / "exp/report" / name).read_text() for name in ("index.html", "PRIVATE_listening.html")
+    )
+    marks = ["Spectrograms", "data-audio", *(each.id for each in read_utterances(finished / "data/test"))]
+    assert all(mark in private and mark not in shared for mark in marks)
+    assert "Passes" in shared and "speech_unfinished_share" in shared
 
 
 def test_a_rerun_redoes_nothing_and_shards_change_nothing(joint):
@@ -125,10 +135,10 @@ def test_a_text_that_cannot_be_spoken_gets_its_reason(model, text, message):
 
 def test_the_commands_take_a_joint_model_and_its_pack(finished, tmp_path, capsys):
     pack, clip, out = finished / "exp/joint/pack", put(tmp_path / "in.flac", tones("d a"), RATE), tmp_path / "out.wav"
-    assert main(["transcribe", f"--model={pack}", str(clip), "missing.wav"]) == 1
+    assert main(["transcribe", f"--model={pack}", f"--set={ANY_SOUND}", str(clip), "missing.wav"]) == 1
     first, second = map(json.loads, capsys.readouterr().out.splitlines())
     assert first["transcript"] == "d a" and "no such file" in second["error"]
-    speak = ["speak", f"--model={pack}", "--text=c", f"--out={out}"]
+    speak = ["speak", f"--model={pack}", f"--set={ANY_SOUND}", "--text=c", f"--out={out}"]
     assert main(speak) == 1 and "--voice" in capsys.readouterr().err
     assert main([*speak, f"--voice={clip}"]) == 0 and soundfile.info(out).duration > 0.2
     assert main(["respond", f"--model={pack}", str(clip), f"--out={tmp_path}"]) == 1
@@ -171,7 +181,7 @@ def test_the_ablations_have_thirds_equal_steps_and_their_own_columns(joint, caps
     assert {("plain_joint", "stt_only", "asr_wer"), ("plain_joint", "tts_only", "speech_wer")} < compared
     with pytest.raises(UserError, match="cannot speak"):
         espnet_cot.load(joint / "exp/stt_only/model").speak("a")
-    browser_page.goto((joint / "exp/report/index.html").as_uri())
+    browser_page.goto((joint / "exp/report/PRIVATE_listening.html").as_uri())
     for title in ("Passes", "Spectrograms"):
         assert browser_page.get_by_alt_text(title).evaluate("image => image.naturalWidth") > 100
     assert browser_page.locator("article").count() == 6
@@ -198,12 +208,13 @@ def test_passes_chosen_for_other_settings_are_not_used(joint, capsys, change):
     assert "run from stage 9" in capsys.readouterr().err
 
 
-def test_a_joint_model_selects_in_a_dialogue_recipe_and_is_packed_with_it(finished, recipe):
+def test_a_joint_model_selects_in_a_dialogue_recipe_and_is_packed_with_it(finished, recipe, monkeypatch):
+    monkeypatch.setattr("espnet_cot.joint.runner.has_speech", lambda *_: True)  # the samples are barely trained
     flag = f"--set=select.model={finished / 'exp/joint/model'}"
     assert "exp/cot/speech/test" in redone_by(recipe, flag, first=8, last=10)
     heard = [text for record in read_records(recipe / "exp/cot/speech/test") for text in record["selector_heard"]]
-    assert heard and {*"".join(heard)} <= {*"abcd "}
+    assert any(heard) and {*"".join(heard)} <= {*"abcd "}
     assert run_stages(recipe, flag, first=13) == 0
     pack = recipe / "exp/cot/pack"
-    assert espnet_cot.load(pack / "selector").transcribe((tones("b"), RATE)) == "b"
+    assert espnet_cot.load(pack / "selector", settings=[ANY_SOUND]).transcribe((tones("b"), RATE)) == "b"
     assert not (pack / "selector/voice.safetensors").exists()

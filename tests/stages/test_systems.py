@@ -116,7 +116,7 @@ def test_the_page_sorts_plays_and_shows_markup_as_text_in_a_browser(compared, br
     page, faults = browser_page, []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-    page.goto((compared / "exp/report/index.html").as_uri())
+    page.goto((compared / "exp/report/PRIVATE_listening.html").as_uri())
     assert MARKUP in page.locator(".text").all_text_contents() and page.title() == "Results"
     assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True, True]
     for system in ("theirs", "cot"):
@@ -219,8 +219,31 @@ def test_scores_of_an_older_format_are_asked_for_again_and_the_results_stay(reci
 def test_the_page_does_without_audio_that_was_deleted(recipe):
     shutil.rmtree(recipe / "exp/codec/speech")
     assert run_stages(recipe, "--set=report.exchanges=2", first=12, last=12) == 0
-    page = (recipe / "exp/report/index.html").read_text()
+    page = (recipe / "exp/report/PRIVATE_listening.html").read_text()
     assert "Play cot" in page and "Play codec" not in page
+
+
+def test_the_page_to_share_holds_nothing_of_the_corpus_unless_asked(recipe):
+    exchanges, pages = read_exchanges(recipe / "data/test"), recipe / "exp/report"
+    marks = ["call3", "data-audio", *(text for each in exchanges for text in (each.turn.text, each.reply.text))]
+    shared, private = ((pages / name).read_text() for name in ("index.html", "PRIVATE_listening.html"))
+    assert all(mark in private and mark not in shared for mark in marks)
+    assert all(part in shared for part in ("speech_wer", "Training", "judge: openai/whisper-tiny"))
+    assert run_stages(recipe, "--set=report.share_corpus=true", first=12, last=12) == 0
+    assert all(mark in (pages / "index.html").read_text() for mark in marks)
+
+
+def test_an_outside_text_keeps_its_bracketed_words_and_a_cut_is_counted_and_shown(recipe, tmp_path):
+    first, second, third = read_exchanges(recipe / "data/test")
+    loop = "well" + " and so on" * 4
+    lines = f"{first.id} [{first.reply.text}] [noise]\n{second.id} {loop}\n{third.id} Dear [Name]\n"
+    flags = "--systems=theirs", f"--set=systems.theirs.texts={put(tmp_path / 'replies.txt', lines)}"
+    assert run_stages(recipe, *flags, first=9, last=12) == 0
+    texts = [record["texts"]["reply"]["cleaned"] for record in read_records(recipe / "exp/theirs/decode/test")]
+    assert texts == [f"[{first.reply.text}]", "well and so on", "Dear [Name]"]
+    rows = results(recipe)
+    assert rows["theirs", "cut_share"]["value"] == rows["theirs", "text_rouge1"]["value"] == pytest.approx(100 / 3)
+    assert f"Cut by clean-up from: {loop}" in (recipe / "exp/report/PRIVATE_listening.html").read_text()
 
 
 def test_a_recorded_command_names_its_conf_files_and_no_path_or_call():

@@ -94,6 +94,16 @@ def test_tensorboard_gets_loss_and_accuracy_per_link(tmp_path):
     } <= set(tags)
 
 
+@pytest.mark.parametrize("file", [CHECKPOINT, KEPT])
+def test_a_file_that_is_cut_short_is_named(tmp_path, file):
+    run(tmp_path, max_steps=1)
+    whole = (tmp_path / file).read_bytes()
+    for size in (0, 1, 9999, len(whole) - 99):
+        (tmp_path / file).write_bytes(whole[:size])
+        with pytest.raises(UserError, match=f"{file}: is cut short or damaged"):
+            run(tmp_path, max_steps=1)
+
+
 def test_a_loss_that_is_not_finite_stops_before_it_reaches_a_checkpoint(tmp_path):
     with pytest.raises(UserError, match="step 9: the gradient is not finite"):
         run(tmp_path, lambda tallies: {name: Tally(t.loss * torch.nan, *t[1:]) for name, t in tallies.items()})

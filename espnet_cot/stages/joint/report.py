@@ -18,7 +18,8 @@ SHOWN_SYSTEMS = 2
 
 
 def run(recipe: JointRecipe) -> None:
-    write_report(recipe, JOINT, functools.partial(_originals, recipe), functools.partial(_figures, recipe))
+    figures = functools.partial(_passes, recipe), functools.partial(_spectrograms, recipe)
+    write_report(recipe, JOINT, functools.partial(_originals, recipe), *figures)
 
 
 def _originals(recipe: JointRecipe, set_name: str) -> "Originals":
@@ -28,14 +29,20 @@ def _originals(recipe: JointRecipe, set_name: str) -> "Originals":
     return Originals(as_exchanges(recipe, set_name), clips)
 
 
-def _figures(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
+def _passes(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
+    from espnet_cot.reporting import plots
+
+    tags = [each.about.tag for each in results.scored if (recipe.path(choice(each.about.tag)) / FILE).is_file()]
+    return {"Passes": plots.passes({tag: read_choice(recipe, tag) for tag in tags})}
+
+
+def _spectrograms(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
     from espnet_cot.data.audio import read_wav
     from espnet_cot.joint.mel import LogMel
     from espnet_cot.reporting import plots
 
     mel, set_name = recipe.settings.mel, results.scored[0].set_name
     systems = [each for each in results.scored if each.set_name == set_name and each.about.tag != recipe.floor.tag]
-    tags = [each.about.tag for each in systems if (recipe.path(choice(each.about.tag)) / FILE).is_file()]
     speakers = [each for each in systems if each.exchanges[0]["audio"]][:SHOWN_SYSTEMS]
     exchanges, real, log_mel, rows = as_exchanges(recipe, set_name), real_clips(recipe, set_name), LogMel(mel), []
     for place in range(0, len(exchanges), -(-len(exchanges) // SHOWN_UTTERANCES)):
@@ -44,7 +51,4 @@ def _figures(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
         if all(file and file.is_file() for file in files.values()):
             mels = {name: log_mel(read_wav(file, mel.rate)) for name, file in files.items() if file}
             rows.append((exchanges[place].turn.text, mels))
-    return {
-        "Passes": plots.passes({tag: read_choice(recipe, tag) for tag in tags}),
-        "Spectrograms": plots.spectrograms(rows, mel.rate / mel.hop),
-    }
+    return {"Spectrograms": plots.spectrograms(rows, mel.rate / mel.hop)}

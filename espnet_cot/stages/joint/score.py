@@ -55,6 +55,8 @@ def real_clips(recipe: JointRecipe, set_name: str) -> dict[str, Path]:
 def _outputs(
     recipe: JointRecipe, system: System, set_name: str, exchanges: Sequence[Exchange], real: Mapping[str, Path]
 ) -> Iterator[Output]:
+    from espnet_cot.scoring.endings import sounding_seconds_of
+
     folder = recipe.path(products.speech(system.tag, set_name))
     watch = Stopwatch.read(folder)
     for exchange, record in zip(exchanges, read_records(folder), strict=True):
@@ -62,7 +64,8 @@ def _outputs(
         audio = {"speech": folder / record["shard"] / record["audio"][0]} if record["audio"] else {}
         plain = _plain(exchange.turn, record, watch, audio.get("speech")) if watch else {}
         references = {"speaker": real[exchange.id]} if audio else {}
-        yield Output({"transcript": exchange.turn.text}, texts, None, exchange.turn.text, audio, references, plain)
+        text, seconds = exchange.turn.text, {part: sounding_seconds_of(path) for part, path in audio.items()}
+        yield Output({"transcript": text}, texts, None, text, audio, references, plain, seconds=seconds)
 
 
 def _plain(utterance: Utterance, record: Record, watch: Stopwatch, speech: Path | None) -> dict[str, Ratio]:

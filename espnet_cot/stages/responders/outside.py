@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LONGEST_ID = 1000  # characters
+CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f\ufeff]")  # with a terminal's colours
 
 
 class AudioFiles:
@@ -139,7 +140,7 @@ class OutsideResponder:
 
 def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """Lines of an id and a text, and the places of any lines before them, such as a header. An id may hold spaces."""
-    from espnet_cot.corpora.ledger import NOT_WORDS
+    from espnet_cot.scoring.metrics import NOISE_TAG
 
     texts, places, strays = dict[str, str](), dict[str, str](), []
     for where, line in numbered_lines(path):
@@ -154,7 +155,7 @@ def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[s
         elif places.setdefault(name, where) != where:
             raise UserError(f"{where}: {name} is also at {places[name]}")
         else:
-            texts[name] = " ".join(NOT_WORDS.sub(" ", line[len(name) :]).split())
+            texts[name] = " ".join(NOISE_TAG.sub(" ", CONTROLS.sub(" ", line[len(name) :])).split())
     return texts, strays
 
 

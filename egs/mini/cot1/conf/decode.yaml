@@ -9,5 +9,8 @@ cascade:
   llm: HuggingFaceTB/SmolLM2-135M-Instruct
   prompt: You are a helpful assistant. Answer in at most eight words, repeating the details that the user gave.
 
+report:
+  share_corpus: true  # it is synthetic
+
 pack:
   voice: true  # it is synthetic
