@@ -22,9 +22,9 @@ def is_full_disk(error: BaseException | None) -> bool:
     }
     # soundfile tells only that it wrote too little, or that the system refused.
     in_soundfile = ("soundfile", "write") in frames and (
-        isinstance(error, AssertionError) or "System error" in str(error)
+        isinstance(error, AssertionError) or re.search("System error|initialization of the flac", str(error))
     )
-    return in_soundfile or bool(FULL_DISK.search(str(error))) or is_full_disk(error.__context__)
+    return bool(in_soundfile or FULL_DISK.search(str(error))) or is_full_disk(error.__context__)
 
 
 def one_line(error: BaseException) -> str:

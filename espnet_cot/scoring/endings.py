@@ -10,7 +10,7 @@ from espnet_cot.data.audio import Samples, Seconds, is_silent, read_wav, trim_si
 from espnet_cot.scoring.measures import RATE
 from espnet_cot.text.spoken import spoken_form
 
-FASTEST = 30  # letters a second
+FASTEST = 25  # letters a second
 SLACK = 10  # letters, for a stock phrase is said in a rush
 MISSING_WORDS = 3  # a recogniser often drops one or two
 

@@ -70,8 +70,7 @@ def test_speak_warns_only_of_speech_that_is_too_short(run):
         assert status == 0 and ("stops before its text does" in log) == warns
 
 
-def test_a_joint_model_flags_speech_that_is_too_short():
-    def speech(scale):
-        return espnet_cot.load(STORED / "joint_model", settings=[f"decode.length_scale={scale}"]).speak("abcd" * 30)
-
-    assert speech(0.01).unfinished and not speech(1).unfinished
+def test_a_joint_model_flags_speech_that_is_too_short(monkeypatch):
+    monkeypatch.setattr("espnet_cot.joint.vocoder.Vocoder.decode", lambda _, mels: [babble(0.5, 16_000)] * len(mels))
+    speeches = espnet_cot.load(STORED / "joint_model").speak_all(["a b", "abcd " * 9])
+    assert [each.unfinished for each in speeches] == [False, True]

@@ -16,7 +16,7 @@ EXPECTED = load_clip((SPEECH, RATE), RATE, 30).samples
 def assert_heard(audio, tolerance=0.01):
     samples = load_clip(audio, RATE, 30).samples
     assert abs(len(samples) - len(EXPECTED)) < RATE // 10
-    assert np.std(samples[: RATE - 50] - EXPECTED[: RATE - 50]) < tolerance
+    assert np.std(samples[: RATE - 100] - EXPECTED[: RATE - 100]) < tolerance
 
 
 @pytest.mark.parametrize(

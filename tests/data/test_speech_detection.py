@@ -24,8 +24,8 @@ def test_a_quiet_word_is_found_anywhere_in_noise(start):
 
 
 def test_the_search_stops_at_the_first_speech(monkeypatch):
-    windows, likelihood = [], speech_detection._likelihood
-    monkeypatch.setattr(speech_detection, "_likelihood", lambda *given: windows.append(1) or likelihood(*given))
+    windows, is_speech = [], speech_detection._is_speech
+    monkeypatch.setattr(speech_detection, "_is_speech", lambda *given: windows.append(1) or is_speech(*given))
     assert has_speech(np.tile(babble(1, RATE), 600), RATE) and len(windows) == 1
 
 
