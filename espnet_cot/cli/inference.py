@@ -59,6 +59,7 @@ def _respond(options: Namespace) -> int:
     if options.out.is_file():
         raise UserError(f"{options.out}: is a file, and --out names the folder for the replies")
     model = _load(options)
+    model.require_dialogue()  # now, and not only once an input holds speech
     conversation = model.conversation(options.voice) if options.conversation else None
     paths = functools.cache(functools.partial(_unused_paths, options.out))
 

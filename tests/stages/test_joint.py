@@ -14,6 +14,7 @@ from espnet_cot.data.manifests import read_utterances
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_lines
 from espnet_cot.launch.shards import read_records
+from espnet_cot.selectors import load_selector
 from tests.invented import put
 from tests.recipes import redone_by, results, run_sh, run_stages, stamp_times
 from tests.tiny_joint import RATE, tones, write_an4
@@ -209,11 +210,12 @@ def test_passes_chosen_for_other_settings_are_not_used(joint, capsys, change):
 
 
 def test_a_joint_model_selects_in_a_dialogue_recipe_and_is_packed_with_it(finished, recipe, monkeypatch):
-    monkeypatch.setattr("espnet_cot.joint.runner.has_speech", lambda *_: True)  # the samples are barely trained
+    monkeypatch.setattr("espnet_cot.joint.runner.has_speech", lambda *_: True)  # it knows only tones
+    assert load_selector(str(finished / "exp/joint/model"), "cpu").hear([tones("c a")]) == ["c a"]
     flag = f"--set=select.model={finished / 'exp/joint/model'}"
     assert "exp/cot/speech/test" in redone_by(recipe, flag, first=8, last=10)
     heard = [text for record in read_records(recipe / "exp/cot/speech/test") for text in record["selector_heard"]]
-    assert any(heard) and {*"".join(heard)} <= {*"abcd "}
+    assert heard and {*"".join(heard)} <= {*"abcd "}
     assert run_stages(recipe, flag, first=13) == 0
     pack = recipe / "exp/cot/pack"
     assert espnet_cot.load(pack / "selector", settings=[ANY_SOUND]).transcribe((tones("b"), RATE)) == "b"
