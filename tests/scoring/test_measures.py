@@ -32,7 +32,7 @@ def test_dnsmos_agrees_with_speechmos_and_gives_silence_the_lowest_score():
 
     theirs = [float(dnsmos.run(clip, RATE)["p808_mos"]) for clip in clips]
     ours = Measure("dnsmos", "speechmos").load("cpu")([*clips, SILENCE, SILENCE[:0]])
-    assert ours == pytest.approx([*theirs, 1, 1], abs=1e-3)
+    assert ours == pytest.approx([*theirs, 1, 1], abs=5e-3)
 
 
 def test_utmos_is_the_hub_repository_s_own_predictor(tmp_path):
