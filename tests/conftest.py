@@ -13,7 +13,8 @@ from tests.recipes import configure, run_sh
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # for jobs that run a test's own functions
+# For jobs that run a test's own functions.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture(scope="session")

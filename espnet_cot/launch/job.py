@@ -111,7 +111,7 @@ class Job:
     @property
     def failure(self) -> str | None:
         if not self.has_ended:
-            return "it was killed, most often for lack of memory or time, or it never began"
+            return "it was killed, most often for lack of memory, time or disk, or it never began"
         return self._path("ended").read_text(encoding="utf-8") or None
 
     def end(self, failure: str) -> None:

@@ -15,7 +15,7 @@ from espnet_cot.reporting.names import CODEC
 from espnet_cot.reporting.tables import Table, headlines
 from espnet_cot.stages import products
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.report_files import PAGE
+from espnet_cot.stages.report_files import LISTENING_PAGE, PAGE
 from espnet_cot.stages.results import gather
 from espnet_cot.stages.workshop import Workshop
 
@@ -44,7 +44,10 @@ def print_tables(recipe: Workshop, tables: Iterable[Table]) -> None:
     print(f"\n{markdown(tables)}", end="")
     if (recipe.root / "exp/RESULTS.md").is_file():
         print(f"Every metric is in {typed(recipe.root / 'exp/RESULTS.md')}.")
-        print(f"To look and listen, open {typed(recipe.path(products.REPORT) / PAGE)}.\n")
+        shared, private = (typed(recipe.path(products.REPORT) / name) for name in (PAGE, LISTENING_PAGE))
+        print(
+            f"The page to share is {shared}.\nTo listen, open {private}, which holds the corpus's words and voices.\n"
+        )
 
 
 def typed(path: Path) -> str:

@@ -35,7 +35,9 @@ def fault_of(work: Work, stage: int) -> str | None:
         return f"it was made with {key}={_shown(old)}, and this run has {_shown(new)}"
     if changes:
         is_content = _holds_digest(changes[0][1:])
-        return "a file that it was made from has changed" if is_content else f"its {changes[0][0] or 'input'} has changed"
+        return (
+            "a file that it was made from has changed" if is_content else f"its {changes[0][0] or 'input'} has changed"
+        )
     return other_input(work, stamp)
 
 

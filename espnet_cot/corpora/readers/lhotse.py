@@ -117,7 +117,7 @@ def _entries(path: Path) -> Iterator[tuple[str, Any]]:
                 where = f"{path}:{number}"
                 if line.strip():
                     yield where, json.loads(line)
-    except (EOFError, TypeError, ValueError, gzip.BadGzipFile, zlib.error) as error:
+    except (EOFError, RecursionError, TypeError, ValueError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{where}: not a whole Lhotse manifest ({error})") from None
 
 

@@ -91,8 +91,8 @@ def _train(recipe: TalkerRecipe, name: str, folder: Path, device: str, ranks: "R
 
 
 def _save(run_folder: Path, folder: Path, _: "Progress") -> None:
-    import shutil
+    from safetensors.torch import save_file
 
-    from espnet_cot.training.checkpoints import KEPT
+    from espnet_cot.training.checkpoints import read_kept_weights
 
-    shutil.copyfile(run_folder / KEPT, folder / WEIGHTS)
+    save_file(read_kept_weights(run_folder), folder / WEIGHTS)
