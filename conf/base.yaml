@@ -28,4 +28,7 @@ decode:
 systems:
   cot: {chain: cot_history}
   base: {like: cot, stage_8: false}
+  tuned_cascade: {chain: tuned_cascade_history}
   direct: {group: from_scratch}  # the talker needs a text
+  no_voice: {group: from_scratch}  # and no voice prompt is in the sequence
+  no_stage_7: {group: from_scratch}

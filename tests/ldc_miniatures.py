@@ -1,13 +1,20 @@
 """Invented calls in the layouts of the LDC discs. Side A speaks from 1 to 3 s and side B from 4 to 6 s."""
 
+import zlib
+
 from tests.invented import put, two_sides
 
 AUDIO = two_sides([(0, 1, 3), (1, 4, 6)], 8)
 
 
+def audio_of(call):
+    """A little louder or softer in each, so that none is a copy of another."""
+    return AUDIO * (1 + zlib.crc32(call.encode()) % 1000 / 5000)
+
+
 def write_switchboard(root, case=str.lower, audio="swb1_d1/data", speakers="conv.tab", words=True, calls=("2001",)):
     for call in calls:
-        put(root / case(f"{audio}/sw0{call}.sph"), AUDIO)
+        put(root / case(f"{audio}/sw0{call}.sph"), audio_of(call))
         stem, name = f"swb_ms98_transcriptions/{call[:2]}/{call}/sw{call}", f"sw{call}"
         texts = {
             "A-ms98-a-trans": f"{name}A-ms98-a-0001 0.000000 0.500000 [silence]\n"
@@ -28,7 +35,7 @@ def write_switchboard(root, case=str.lower, audio="swb1_d1/data", speakers="conv
 
 def write_fisher(root, case=str.lower, audio="fe_03_p1_sph1/audio", text="fe_03_p1_tran/", calls=("00001",)):
     for call in calls:
-        put(root / case(f"{audio}/000/fe_03_{call}.sph"), AUDIO)
+        put(root / case(f"{audio}/000/fe_03_{call}.sph"), audio_of(call))
         lines = "# fe_03.sph\n# Transcribed\n\n"
         lines += "1.00 3.00 A: [laugh] the f._d._a. (( said so )) an- *today?\n\n3.10 3.90 B:\n"
         lines += "3.20 3.80 A: (( )) [[skip]]\n4.00 6.00 B: he said <german (( ja wohl )) > twice\n"
@@ -44,7 +51,7 @@ def write_fisher(root, case=str.lower, audio="fe_03_p1_sph1/audio", text="fe_03_
 def write_eval2000(root, case=str.lower, audio="hub5e_00/", text="2000_hub5_eng_eval_tr/", channels="AB"):
     lines = [';; LABEL "O" "Overall" ""']
     for call in ("en_4156", "sw_4390"):
-        put(root / case(f"{audio}english/{call}.sph"), AUDIO)
+        put(root / case(f"{audio}english/{call}.sph"), audio_of(call))
         lines += [
             f"{call} {channels[0]} inter_segment_gap 0 1.00 <O,en,F,en-F>",
             f"{call} {channels[0]} {call}_A 1.00 3.00 <O,en,F,en-F>  "

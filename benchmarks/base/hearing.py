@@ -15,7 +15,7 @@ BATCH = 16
 
 def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, Any]]:
     parts = model.bundle.description.parts
-    whisper = Whisper(parts.recogniser, "cpu", parts.recogniser_precision)
+    whisper = Whisper(parts.recogniser, "cpu", parts.recogniser_precision, parts.recogniser_beams)
     for folder in options.sets:
         turns = [turn for turn in read_utterances(folder) if turn.duration <= 30 and len(turn.text.split()) > 1]
         turns, recordings = turns[:: -(-len(turns) // MOST_TURNS)], read_recordings(folder)

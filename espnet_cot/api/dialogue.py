@@ -195,9 +195,10 @@ class DialogueModel:
     def _recogniser(self) -> "Whisper":
         from espnet_cot.recognisers.whisper import Whisper
 
-        assert self._parts is not None
-        # `listen` has looked for speech already.
-        return Whisper(self._parts.recogniser, self._device, self._parts.recogniser_precision, detect_speech=False)
+        parts = self._parts
+        assert parts is not None
+        search = parts.recogniser_precision, parts.recogniser_beams
+        return Whisper(parts.recogniser, self._device, *search, detect_speech=False)  # `listen` has looked already
 
     def _decode(self, chain: Chain, examples: Sequence[Fields]) -> list[Decoded]:
         names = [self.seed_name(each) for each in examples]

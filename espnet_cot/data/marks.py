@@ -1,5 +1,6 @@
 """Hashes by which speech is known again under any name, so that none is both trained on and tested on."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
-from espnet_cot.data.manifests import Exchange, Utterance
+from espnet_cot.data.manifests import EXCHANGES, Exchange, Utterance, read_exchanges, recording_digests
 from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 
@@ -48,9 +49,6 @@ class Marks:
         shared_words = _shared(conversation.words, self.words)
         return bool(_shared(conversation.audio, self.audio)) or 2 * shared_words >= max(len(conversation.words), 1)
 
-    def overlaps(self, other: "Marks") -> bool:
-        return bool(_shared(other.audio, self.audio) or _shared(other.words, self.words))
-
     def shared_speakers(self, other: "Marks") -> int:
         return _shared(self.speakers, other.speakers)
 
@@ -83,6 +81,22 @@ def copies(marks: Mapping[str, Marks], sets: Mapping[str, str]) -> dict[str, str
         whole = Marks.union(marks[name] for name, own in sets.items() if own == held_out and name not in found)
         found = {name: held_out for name, own in sets.items() if own in among and whole.holds(marks[name])} | found
     return found
+
+
+def require_unseen(model: Path, data: Path) -> None:
+    """A model may be scored on train and dev, which are named so, but on no other set that it was trained on."""
+    if data.name in ("train", "dev"):
+        return
+    seen, own = Marks.read(model / TRAINED_ON), Marks.read(data / MARKS)
+    heard = ["some turns"] * bool(_shared(own.audio, seen.audio))
+    if (heard or _shared(own.words, seen.words)) and (data / EXCHANGES).is_file():
+        audio, calls = recording_digests(data), itertools.groupby(read_exchanges(data), lambda e: e.turn.conversation)
+        heard = [name for name, exchanges in calls if seen.holds(Marks.of(exchanges, audio))] or heard
+    if heard:
+        raise UserError(
+            f"{model} was trained on the speech of {heard[0]}, which is now in {data.name}; "
+            "take that out of the set, or use a model that has not heard it"
+        )
 
 
 def _said(turn: Utterance) -> tuple[str, float]:

@@ -8,11 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic_core import to_jsonable_python
-
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import replacing_folder, share_as_folder_is
-from espnet_cot.files.digests import OUT_OF_REACH, content_digest, file_digest
+from espnet_cot.files.digests import content_digest, file_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_versioned, write_json
 
@@ -59,7 +57,8 @@ def stored_stamp(folder: Path) -> Stamp | None:
         return None
     try:
         stored = read_versioned(path, FORMAT)
-        return Stamp(**stored | {"inputs": [Source(*values) for values in stored["inputs"]]})
+        stored["inputs"] = [Source(*values) for values in stored["inputs"]]
+        return Stamp(**stored)
     except (KeyError, TypeError):
         raise UserError(f"{path}: not a stamp that this release can read; move its folder away") from None
 
@@ -91,16 +90,6 @@ def shards_in(folder: Path) -> list[Path]:
     return sorted(shards, key=lambda shard: (len(shard.name), shard.name))
 
 
-def differences(stored: Any, wanted: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each setting that is not as a stamp has it, with both values. One that the stamp lacks was off, or `auto`."""
-    if isinstance(stored, dict) and isinstance(wanted, dict):
-        for name in stored | wanted:
-            if name in stored or (wanted[name] and wanted[name] != "auto"):
-                yield from differences(stored.get(name), wanted.get(name), f"{key}.{name}" if key else name)
-    elif stored != wanted and wanted != OUT_OF_REACH:
-        yield key, stored, wanted
-
-
 @dataclass(frozen=True)
 class Work:
     """A folder to be made from some settings and inputs, by some code."""
@@ -121,9 +110,6 @@ class Work:
     def done(self) -> bool:
         stamp = read_stamp(self.folder)
         return bool(stamp and (stamp.key, stamp.code) == (self.key, self.code) and self.attempt in ("", stamp.attempt))
-
-    def differences(self, stamp: Stamp) -> list[tuple[str, Any, Any]]:
-        return list(differences(stamp.settings, to_jsonable_python(self.settings)))
 
     def part(self, name: str, settings: object) -> "Work":
         """A folder within this one, which is finished and reused on its own."""

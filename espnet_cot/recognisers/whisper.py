@@ -22,8 +22,10 @@ WINDOW = 30 * RATE
 class Whisper:
     sample_rate = RATE
 
-    def __init__(self, name: str, device: str, precision: str = "float32", *, detect_speech: bool = True) -> None:
-        self._detect_speech = detect_speech
+    def __init__(
+        self, name: str, device: str, precision: str = "float32", beams: int = 1, *, detect_speech: bool = True
+    ) -> None:
+        self._detect_speech, self._beams = detect_speech, beams
         dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
         model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype, attn_implementation=IMPLEMENTATION)
         self.model = for_inference(model.to(device))
@@ -50,7 +52,7 @@ class Whisper:
             if not long_form and self._device == "cpu":  # a batch's states would not fit the processor's cache
                 outputs = map_clips(self.model.model.encoder, inputs.input_features.split(1), self._device)
                 inputs = {"encoder_outputs": BaseModelOutput(torch.cat([own.last_hidden_state for own in outputs]))}
-            pieces = self.model.generate(**inputs, **self._prompt, **options)
+            pieces = self.model.generate(**inputs, **self._prompt, **options, num_beams=self._beams)
         return [
             self._processor.decode(row[:limit], skip_special_tokens=True)
             for row, limit in zip(pieces, limits, strict=True)

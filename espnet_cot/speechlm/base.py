@@ -29,6 +29,7 @@ def describe_base(model: ModelSettings) -> tuple[Description, BackboneTokenizer]
     parts = Parts(
         recogniser=_from_anywhere(settings.recogniser),
         recogniser_precision=settings.recogniser_precision,
+        recogniser_beams=settings.recogniser_beams,
         instruction=settings.instruction,
         end_pieces=_end_pieces(settings.chat, config, text),
         talker=talker,

@@ -33,6 +33,7 @@ class Parts(Section):
 
     recogniser: str
     recogniser_precision: Precision
+    recogniser_beams: int = 1
     instruction: str
     end_pieces: list[int]  # with which the chat model ends an answer
     talker: TalkerDescription

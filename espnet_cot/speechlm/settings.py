@@ -45,6 +45,7 @@ class BaseSettings(Section):
     chat: str
     recogniser: str
     recogniser_precision: Precision = "float32"
+    recogniser_beams: PositiveInt = 4
     talker: str | None = None  # a folder that its recipe packed; null is the one that the toolkit brings
     instruction: str = ""
 

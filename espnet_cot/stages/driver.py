@@ -18,7 +18,7 @@ from espnet_cot.stages.claims import CLAIMS, Claim
 from espnet_cot.stages.flags import TEMPLATES, Flags
 from espnet_cot.stages.joint.recipe import JointRecipe
 from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.reported import note_reported, set_aside_outdated
+from espnet_cot.stages.reported import current_scores, note_reported, require_unedited, set_aside_outdated
 from espnet_cot.stages.requirements import require_all
 from espnet_cot.stages.survey import Finding
 from espnet_cot.stages.talker.recipe import TalkerRecipe
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 RECIPES: dict[str, Callable[[Flags], Workshop]] = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}
 OWN_STAGES = 8  # from here on, a run writes only its own systems' folders, but for the next
 SHARED_STAGES = 10  # from here on, runs take turns, for all write the floor and the tables
-LAST_INPUT = 11  # no later stage's work is an input
+SCORING, PACKING = 11, 13
 
 
 def run_stage(flags: Flags, name: str) -> None:
@@ -48,6 +48,7 @@ def run_stage(flags: Flags, name: str) -> None:
         if flags.force:
             recipe.forced = {number: os.urandom(6).hex()}
         with _in_turn(recipe) if number >= SHARED_STAGES else contextlib.nullcontext():
+            require_unedited(recipe, number)
             try:
                 _run(recipe, number)
                 note_reported(recipe, number)
@@ -66,7 +67,7 @@ def _check(recipe: Workshop, claim: Claim, first: int, last: int) -> None:
     if isinstance(recipe, Recipe | JointRecipe):
         require_all(recipe, first, last)
     of_other_code = set()
-    for finding in _survey(recipe, range(1, min(first, LAST_INPUT + 1))):
+    for finding in _survey(recipe, range(1, min(first, _last_input(recipe, first) + 1))):
         if finding.fault:
             name = finding.work.folder.relative_to(recipe.root)
             raise UserError(f"{name} is out of date, for {finding.fault}; run from stage {finding.stage}")
@@ -80,6 +81,12 @@ def _check(recipe: Workshop, claim: Claim, first: int, last: int) -> None:
     except UserError:  # the stage will say why
         writes_shared = True
     _stake(recipe, claim, alone=writes_shared)
+
+
+def _last_input(recipe: Workshop, first: int) -> int:
+    """The last stage whose work this run may use. A model with no scores that still hold is packed without any."""
+    own = {products.scores(tag, name).name for tag in recipe.trained for name in recipe.test_sets}
+    return OWN_STAGES if first == PACKING and not own & current_scores(recipe).keys() else SCORING
 
 
 def _survey(recipe: Workshop, stages: range) -> Iterator[Finding]:

@@ -14,7 +14,6 @@ from espnet_cot.data.manifests import (
     by_conversation,
     read_manifest,
     read_utterances,
-    recording_digests,
     turns_of,
     write_exchanges,
     write_manifest,
@@ -27,6 +26,7 @@ from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.stages import products
 from espnet_cot.stages.data_report import NO_SET, Dropped, listed, write_report
+from espnet_cot.stages.format_audio import audio_digests
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.restoring import restored
 
@@ -49,7 +49,6 @@ def run(recipe: Recipe) -> None:
     whole_sets = {name: corpus.whole_set for name, corpus in corpora.items()}
     settings: dict[str, object] = {"turns": recipe.settings.turns, "split": recipe.settings.split, "sets": whole_sets}
     settings["single_turns"] = [name for name, corpus in corpora.items() if corpus.single_turns]
-    settings["audio"] = [recipe.require(products.audio(name)).settings for name in corpora]
     settings["restorer"] = weights_digest(recipe.settings.turns.restore_with)
     inputs = [product(name) for name in corpora for product in (products.corpus, products.audio)]
     report = recipe.work(products.DATA_REPORT, settings, *inputs)
@@ -70,7 +69,7 @@ def run(recipe: Recipe) -> None:
     draws = {name: each.exchanges[0].turn.drawn_as for name, each in conversations.items() if each.exchanges}
     loans = _earlier_loans(report.folder)
     assigned, lent = assign_sets(own_sets, recipe.settings.split, loans, recipe.sets, fixed, draws)
-    audio = {key: own for name in corpora for key, own in recording_digests(recipe.path(products.audio(name))).items()}
+    audio = audio_digests(recipe)
     marks = {name: Marks.of(conversations[name].exchanges, audio) for name in assigned}
     copied = copies(marks, {name: own for name, own in assigned.items() if own in recipe.sets})
     sets: dict[str, list[Exchange]] = {name: [] for name in recipe.sets}

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.corpora.problems import REPORT, Problems
-from espnet_cot.data.manifests import RECORDINGS, audio_digest, by_conversation, read_utterances
+from espnet_cot.data.manifests import RECORDINGS, audio_digest, by_conversation, read_utterances, recording_digests
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import replacing_file
-from espnet_cot.files.digests import files_digest
+from espnet_cot.files.digests import OUT_OF_REACH, files_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_json, write_json
 from espnet_cot.files.stamps import AUDIO, changed_file, stored_stamp
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+DIGESTS = "digests.json"  # of each recording's content
 COPIES = f"{AUDIO}/{'[0-9a-f]' * 16}.[fj][ls][ao][cn]"  # each a .flac or, if it failed, a .json
 
 
@@ -33,10 +34,20 @@ def run(recipe: Workshop) -> None:
         recipe.require(corpus)
         work = recipe.work(products.audio(name), audio_digest(recipe.path(corpus)), corpus)
         if recipe.needs_doing(work):
+            if work.settings == OUT_OF_REACH:
+                raise UserError(f"{recipe.path(corpus)}: some of its audio is gone; put it back, or run from stage 1")
             stamp = stored_stamp(work.folder)
             redo = bool(work.attempt or (stamp and stamp.code != work.code) or changed_file(work.folder, stamp))
-            with work.in_place(RECORDINGS, REPORT, COPIES) as folder:
+            with work.in_place(RECORDINGS, REPORT, DIGESTS, COPIES) as folder:
                 _format_corpus(recipe, name, folder, redo=redo)
+
+
+def audio_digests(recipe: Workshop) -> dict[str, str]:
+    """By recording, of all corpora, as stage 2 found them."""
+    paths = [recipe.path(products.audio(name)) / DIGESTS for name in recipe.settings.corpora]
+    if missing := [path for path in paths if not path.is_file()]:
+        raise UserError(f"{missing[0]} is missing: run from stage 2")
+    return {key: digest for path in paths for key, digest in read_json(path).items()}
 
 
 def _format_corpus(recipe: Workshop, name: str, folder: Path, *, redo: bool) -> None:
@@ -72,6 +83,7 @@ def _format_corpus(recipe: Workshop, name: str, folder: Path, *, redo: bool) -> 
     for leftover in set(folder.glob(COPIES)) - set(paths.values()):
         leftover.unlink()
     write_recordings(folder, (recordings | copies).values())
+    write_json(folder / DIGESTS, recording_digests(folder))
     write_json(folder / REPORT, problems.report())
     log.info("Formatted %d of %d recordings; the others are read where they are", len(copies), len(recordings))
 

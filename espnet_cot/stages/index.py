@@ -17,7 +17,7 @@ from espnet_cot.speechlm.render import Renderer
 from espnet_cot.speechlm.text import load_text_tokenizer
 from espnet_cot.speechlm.vocabulary import Vocabulary
 from espnet_cot.stages import products
-from espnet_cot.stages.drafts import read_drafts
+from espnet_cot.stages.drafts import drafts_for, read_drafts
 from espnet_cot.stages.recipe import Recipe
 from espnet_cot.stages.rehearsal import make_answers
 from espnet_cot.stages.starting_point import description_of, head_of, parts_of
@@ -48,7 +48,8 @@ def load_examples(recipe: Recipe, set_name: str) -> Examples:
     plain = turn_table(recipe, set_name), open_units(recipe, set_name), voice_frames(recipe, set_name)
     if not recipe.is_from_base:
         return Examples(*plain)
-    return BaseExamples(Examples(*plain, read_drafts(recipe, set_name)), recipe.settings.model.learn_voices)
+    drafts = read_drafts(recipe, set_name, (recipe.chains[name] for name in recipe.indexed))
+    return BaseExamples(Examples(*plain, drafts), recipe.settings.model.learn_voices)
 
 
 def _examples_of(recipe: Recipe, set_name: str, names: Iterable[str]) -> dict[str, Examples]:
@@ -83,7 +84,7 @@ def _work(recipe: Recipe, name: str, set_name: str) -> Work:
     }
     inputs = [products.data(set_name), products.TEXT, products.units(set_name)]
     if parts := parts_of(recipe):
-        inputs.append(products.drafts(set_name))
+        inputs += drafts_for(set_name, [chain])
         settings |= {"instruction": parts.instruction, "learn_voices": recipe.settings.model.learn_voices}
     if chain.examples == "texts":
         text_table(recipe, set_name)
@@ -114,7 +115,11 @@ def _index(recipe: Recipe, name: str, set_name: str, work: Work, examples: Examp
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.
         "manifests": content_digest([data / SUPERVISIONS, data / EXCHANGES]),
         **({"lines": work.settings["lines"]} if "lines" in work.settings else {}),
-        **({"drafts": recipe.require(products.drafts(set_name)).digest} if recipe.is_from_base else {}),
+        **(
+            {"drafts": [recipe.require(each).digest for each in drafts_for(set_name, [chain])]}
+            if recipe.is_from_base
+            else {}
+        ),
         "examples": len(lengths),
         "rows": {"total": int(lengths.sum()), "median": float(np.median(lengths)), "longest": int(lengths.max())},
         "dropped_as_too_long": [exchanges[index].id for index in np.flatnonzero(lengths > limit)],

@@ -8,6 +8,7 @@ from pathlib import Path
 from espnet_cot.config.loading import find
 from espnet_cot.corpora import mini
 from espnet_cot.corpora.settings import CorpusSettings
+from espnet_cot.data.manifests import audio_digest
 from espnet_cot.errors import UserError
 from espnet_cot.files.digests import OUT_OF_REACH, files_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
@@ -87,7 +88,10 @@ def _read(recipe: Workshop, name: str, source: Path) -> None:
 
     def work() -> Work:
         earlier = recipe.path(product) / AUDIO_FILES
-        return _work(recipe, name, own_files, read_json(earlier) if earlier.is_file() else [])
+        found = _work(recipe, name, own_files, read_json(earlier) if earlier.is_file() else [])
+        if recipe.is_surveying and earlier.is_file() and audio_digest(earlier.parent) == OUT_OF_REACH:
+            found.settings["audio"] = OUT_OF_REACH
+        return found
 
     if not recipe.needs_doing(work()):
         return

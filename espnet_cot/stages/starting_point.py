@@ -76,4 +76,6 @@ def _base_work(recipe: Recipe) -> Work:
     if base is None:
         raise UserError("model.base is null, and must name the parts of the model that model.init asks for")
     files = [weights_digest(base.chat), weights_digest(str(base.talker_folder))]
-    return recipe.work(products.BASE, {"base": base, "files": files})
+    return recipe.work(
+        products.BASE, {"model": {"base": base, "voice_seconds": recipe.settings.model.voice_seconds}, "files": files}
+    )

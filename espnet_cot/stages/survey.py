@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from espnet_cot.files.digests import OUT_OF_REACH
-from espnet_cot.files.stamps import Stamp, Work, changed_file, release, stored_stamp
+from espnet_cot.files.stamps import Stamp, Work, changed_file, stored_stamp
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 SHOWN_VALUE = 60  # characters
@@ -26,9 +29,7 @@ def fault_of(work: Work, stage: int) -> str | None:
         return None
     if changed := changed_file(work.folder, stamp):
         return f"{changed.relative_to(work.folder)} has changed since it was written"
-    changes = work.differences(stamp)
-    if stamp.release != release():  # which may have keyed its files in another way, or by other settings
-        changes = [(key, old, new) for key, old, new in changes if _is_setting(key, old)]
+    changes = changed_settings(stamp.settings, work.settings, has_digests=bool(stamp.digests))
     if named := [(key, old, new) for key, old, new in changes if _is_setting(key, old, new)]:
         key, old, new = named[0]
         key = key.replace("phase.", "pretrain." if stage == 7 else "train.")
@@ -39,6 +40,22 @@ def fault_of(work: Work, stage: int) -> str | None:
             "a file that it was made from has changed" if is_content else f"its {changes[0][0] or 'input'} has changed"
         )
     return other_input(work, stamp)
+
+
+def changed_settings(stored: Any, wanted: Any, *, has_digests: bool) -> list[tuple[str, Any, Any]]:
+    """Each with both values. A stamp that has no digests of its files knew its inputs by their times, too."""
+    changes = _differences(stored, to_jsonable_python(wanted))
+    return [(key, old, new) for key, old, new in changes if has_digests or _is_setting(key, old)]
+
+
+def _differences(stored: Any, wanted: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """A setting that a stamp lacks was off, or `auto`."""
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        for name in stored | wanted:
+            if name in stored or (wanted[name] and wanted[name] != "auto"):
+                yield from _differences(stored.get(name), wanted.get(name), f"{key}.{name}" if key else name)
+    elif stored != wanted and wanted != OUT_OF_REACH:
+        yield key, stored, wanted
 
 
 def other_input(work: Work, stamp: Stamp) -> str | None:

@@ -10,14 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic_core import to_jsonable_python
-
 from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import read_json, write_json
-from espnet_cot.files.stamps import Work, differences, release, stored_stamp
+from espnet_cot.files.stamps import Work, release, stored_stamp
 from espnet_cot.launch.shards import lock_on
 from espnet_cot.stages import products
+from espnet_cot.stages.survey import changed_settings
 from espnet_cot.stages.workshop import Workshop
 from espnet_cot.training.settings import CHECKPOINT
 
@@ -58,26 +57,25 @@ def _run_folder(work: Work) -> Path:
     An upgrade costs no training, so another release's run of these settings and inputs is gone on with.
     """
     runs, digests = work.folder.parent / "runs", [source.digest for source in work.inputs]
-    for path in sorted(runs.glob(f"*/{SETTINGS}")) if not work.attempt else ():
-        stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
-        is_alike = key == fingerprint(stored, digests) and not any(
-            differences(stored, to_jsonable_python(work.settings))
-        )
-        if is_alike and not made_by.startswith(f"{release()}-"):
-            return path.parent
-    return runs / f"{work.key}-{release()}-{work.code[:8]}"
+    own = runs / f"{work.key}-{release()}-{work.code[:8]}"
+    if not work.attempt and not any(runs.glob(f"{work.key}-{release()}-*")):
+        for path in sorted(runs.glob(f"*/{SETTINGS}")):
+            stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
+            changes = changed_settings(stored, work.settings, has_digests=bool(made_by))
+            if key == fingerprint(stored, digests) and not changes:
+                write_json(path, work.settings)
+                return path.parent.rename(own)
+    return own
 
 
 def _keep_what_cannot_be_made_again(work: Work) -> None:
-    """A model of other settings comes back from its run's checkpoint. One of other code would not."""
-    stamp = stored_stamp(work.folder)
-    if stamp and stamp.code != work.code and not work.attempt:
+    """A model of other settings comes back from its run, if that is still there. One of other code would not."""
+    stamp, runs = stored_stamp(work.folder), work.folder.parent / "runs"
+    if stamp and not (stamp.code == work.code and any(runs.glob(f"{stamp.key}-*-{stamp.code[:8]}/{CHECKPOINT}"))):
         work.require_removable()
-        kept = next(
-            path for n in itertools.count(1) if not (path := work.folder.with_name(f"earlier_model{n}")).exists()
-        )
-        work.folder.rename(kept)
-        log.info("The model that other code trained is now %s", kept)
+        names = (work.folder.with_name(f"earlier_model{number}") for number in itertools.count(1))
+        kept = work.folder.rename(next(path for path in names if not path.exists()))
+        log.info("The earlier model, which could not be made again, is now %s", kept)
 
 
 def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: Save, seen: list[Path]) -> None:
@@ -89,8 +87,7 @@ def _on_every_rank(work: Work, run_folder: Path, ngpu: int, train: Train, save: 
         with joined(device) as ranks:
             if ranks.own == 0:
                 held.enter_context(lock_on(work.folder))  # an earlier run's job may be yet to stop
-                if not (run_folder / SETTINGS).is_file():
-                    write_json(run_folder / SETTINGS, work.settings)
+                write_json(run_folder / SETTINGS, work.settings)
             ranks.wait()
             progress = train(run_folder, device, ranks)
         if ranks.own:

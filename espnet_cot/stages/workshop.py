@@ -11,7 +11,7 @@ from espnet_cot.config.loading import Layer, file_layers, find, override_layer
 from espnet_cot.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.files.digests import cache
+from espnet_cot.files.digests import OUT_OF_REACH, cache
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.search import files_below
 from espnet_cot.files.stamps import Work, read_stamp, release
@@ -58,14 +58,13 @@ class Workshop(Workspace):
             log.info("%s: up to date", name)
             return False
         stamp, fault = read_stamp(work.folder), fault_of(work, self.stage)
-        if (
-            is_a_model
-            and stamp
-            and stamp.release != release()
-            and not (fault or work.attempt or work.differences(stamp))
-        ):
-            log.info("%s: kept as %s trained it; to train it again, run this stage with --force", name, stamp.release)
-            return False
+        if stamp and not fault and not work.attempt:
+            if OUT_OF_REACH in str(work.settings):
+                log.info("%s: kept as it is, for the corpus is out of reach", name)
+                return False
+            if is_a_model and stamp.release != release():
+                log.info("%s: kept as %s trained it; --force would train it again", name, stamp.release)
+                return False
         if self.is_surveying:
             self.findings.append(Finding(work, self.stage, fault))
             return False

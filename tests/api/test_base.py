@@ -27,7 +27,7 @@ def spoken(base, text):
 
 
 def test_in_a_conversation_it_is_its_recogniser_then_its_chat_model(base):
-    chat, whisper, conversation = ChatModel(CHAT, "cpu"), Whisper(RECOGNISER, "cpu"), base.conversation()
+    chat, whisper, conversation = ChatModel(CHAT, "cpu"), Whisper(RECOGNISER, "cpu", beams=4), base.conversation()
     messages = [{"role": "system", "content": base.bundle.description.parts.instruction}]
     for question in ("What is the capital of France?", "And what about Italy?"):
         response = conversation.respond(audio := spoken(base, question))

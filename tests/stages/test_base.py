@@ -83,10 +83,26 @@ def test_training_that_only_does_harm_leaves_the_base_as_it_was(recipe):
 
 def test_other_parts_are_never_used_with_work_that_was_made_for_these(recipe, capsys):
     assert run_stages(recipe, "--set=model.base.instruction=green", first=8) == 1
-    assert "another `model.base`: run from stage 4" in capsys.readouterr().err
+    assert "this run has green; run from stage 4" in capsys.readouterr().err
     assert run_stages(recipe, "--set=model.base.recogniser=openai/whisper-base", first=4, last=4) == 0
     assert run_stages(recipe, "--set=model.base.recogniser=openai/whisper-base", first=6) == 1
-    assert "another recogniser" in capsys.readouterr().err
+    assert "dump/drafts/train is out of date" in capsys.readouterr().err
+
+
+def test_a_chain_over_single_turns_leaves_the_other_systems_finished(recipe):
+    flags = "--set=systems.mixed={chain: cot, train: {mix: {asr: 1}, max_steps: 1}}", "--systems=mixed"
+    assert {"dump/drafts/train.replies", "exp/mixed/model"} <= redone_by(recipe, *flags, last=8)
+    assert not redone_by(recipe, last=9)
+
+
+def test_a_model_from_the_base_brings_its_own_parts(finished):
+    def settings(*overrides):
+        return Recipe(Flags(finished, list(CONFIGS.values()), [*overrides], ["cot"], [])).settings
+
+    init = f"model.init={finished}/exp/cot/pack"
+    assert settings(init).model.base is None
+    with pytest.raises(espnet_cot.UserError, match="has its own"):
+        settings("model.base.recogniser=openai/whisper-small", init)
 
 
 def test_a_voice_that_the_corpus_lacks_is_refused_with_those_that_it_has(recipe, capsys):

@@ -66,14 +66,14 @@ def test_the_split_stays_put_when_calls_are_added(calls, tmp_path):
     assert run_stages(calls, last=3) == 0
     before = data_report(calls)["conversations"]
     for number in range(3, 40):
-        write_call(tmp_path / "calls", f"call{number}", turns=2)
+        write_call(tmp_path / "calls", f"call{number}", turns=2, seed=number)
     assert run_stages(calls, last=3) == 0
     after = data_report(calls)["conversations"]
     assert len(after) == 40 and before.items() <= after.items()
 
 
 def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thinned(calls, tmp_path, capsys):
-    words = write_call(tmp_path / "calls", "<i>call")
+    words = write_call(tmp_path / "calls", "<i>call", seed=9)
     put(
         tmp_path / "calls/text/<i>call.json",
         json.dumps([word | {"speaker": "AB"[word["speaker"] == "A"]} for word in words[:-1]]),
@@ -87,6 +87,7 @@ def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thi
         "exchanges": 2,
         "hours": 0.001,
         "model-labelled turns": 0,
+        "speakers also in train": 0,
     }
     assert list(report["dropped"]["test"].values()) == ["backchannel"]
     assert "\n    <i>call: swapped channels?" in page and "backchannel" in page

@@ -209,6 +209,15 @@ def test_passes_chosen_for_other_settings_are_not_used(joint, capsys, change):
     assert "run from stage 9" in capsys.readouterr().err
 
 
+def test_a_model_is_not_scored_on_what_it_was_trained_on_even_when_its_inputs_are_gone(joint, capsys):
+    shutil.rmtree(joint / "dump/mel")
+    shutil.rmtree(joint / "dump/index")
+    for name in ("marks.npz", "stamp.json", "supervisions.jsonl.gz", "recordings.jsonl.gz", "loans.json"):
+        shutil.copyfile(joint / "data/train" / name, joint / "data/test" / name)
+    assert run(joint, first=10, last=10) == 1
+    assert "was trained on the speech of some turns, which is now in test" in capsys.readouterr().err
+
+
 def test_a_joint_model_selects_in_a_dialogue_recipe_and_is_packed_with_it(finished, recipe, monkeypatch):
     monkeypatch.setattr("espnet_cot.joint.runner.has_speech", lambda *_: True)  # it knows only tones
     assert load_selector(str(finished / "exp/joint/model"), "cpu").hear([tones("c a")]) == ["c a"]

@@ -19,8 +19,8 @@ def chapters(folder):
 
 def write_ljspeech(folder):
     names = [f"LJ001-{number:04}" for number in range(60)]
-    for name in names:
-        put(folder / f"wavs/{name}.wav", tones("a b"), 22_050)
+    for seed, name in enumerate(names):
+        put(folder / f"wavs/{name}.wav", tones("a b", seed), 22_050)
     put(folder / "metadata.csv", "".join(f"{name}|A, 1.|A, b.\n" for name in names))
 
 
@@ -28,7 +28,7 @@ def write_libritts(folder):
     for chapter, speaker in chapters(folder):
         texts = {f"{speaker}_7_000001_00000{number}": text for number, text in enumerate(TEXTS)}
         for name, text in texts.items():
-            put(chapter / f"{name}.wav", tones(text), 24_000)
+            put(chapter / f"{name}.wav", tones(text, speaker), 24_000)
         put(chapter / f"{speaker}_7.trans.tsv", "".join(f"{n}\t{text}\t{text}\n" for n, text in texts.items()))
         put(chapter / f"{speaker}_7.book.tsv", "".join(f"{n}\t{text}\t{text}\t9.5\n" for n, text in texts.items()))
 
@@ -37,7 +37,7 @@ def write_librispeech(folder):
     for chapter, speaker in chapters(folder):
         texts = {f"{speaker}-7-000{number}": text for number, text in enumerate(TEXTS)}
         for name, text in texts.items():
-            put(chapter / f"{name}.flac", tones(text), RATE)
+            put(chapter / f"{name}.flac", tones(text, speaker), RATE)
         put(chapter / f"{speaker}-7.trans.txt", "".join(f"{name} {text}\n" for name, text in texts.items()))
 
 

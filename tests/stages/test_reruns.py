@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import espnet_cot
+from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.files import code
 from espnet_cot.speechlm.text import SentencePieces
 from espnet_cot.stages import products
@@ -70,6 +71,7 @@ def overwrite(path, content):
         ("exp/cot/model/notes.txt", "train.max_steps=2", 8),
         ("exp/cot/pack/CITATION.cff", "pack.voice=true", 13),
         ("exp/cot/pack/.git/HEAD", "pack.voice=true", 13),
+        ("exp/RESULTS.md", "pack.voice=true", 12),
         ("exp/cot/pack/README.md", "pack.voice=true", 13),
         ("exp/cot/decode/test/shard1/notes.txt", "decode.seed=1", 9),
     ],
@@ -147,6 +149,24 @@ def test_so_it_does_where_the_corpus_and_the_index_are_gone(recipe, refusal):
     configure(recipe, "/nowhere")
     assert not redone_by(recipe, first=9)
     assert "run from stage 8" in refusal("--set=train.max_steps=5", first=9)
+
+
+def test_with_the_audio_out_of_reach_finished_work_stays_and_the_split_is_the_same(recipe, calls, refusal):
+    shutil.rmtree(calls)
+    assert not redone_by(recipe, first=2, last=9)
+    assert (
+        redone_by(recipe, "--set=turns.min_words=2", first=3, last=3)
+        and len(read_exchanges(recipe / "data/train")) == 6
+    )
+    shutil.rmtree(recipe / "dump/audio")
+    assert "turns.min_words=2" in refusal(first=9)
+
+
+def test_a_model_whose_run_is_gone_is_not_replaced_without_a_trace(recipe):
+    weights = (recipe / WEIGHTS).read_bytes()
+    shutil.rmtree(recipe / "exp/cot/runs")
+    assert run_stages(recipe, "--set=train.max_steps=1", first=8, last=8) == 0
+    assert (recipe / "exp/cot/earlier_model1/model.safetensors").read_bytes() == weights
 
 
 def test_a_transcript_edited_with_its_size_and_time_kept_is_read_again(recipe, calls, refusal):
@@ -279,11 +299,8 @@ def as_an_earlier_release_left_it(recipe):
             stamp["key"] = code.fingerprint(stamp["settings"], [source[2] for source in stamp["inputs"]])
             [run] = path.parents[1].glob("runs/*")
             put(run.rename(run.with_name(stamp["key"])) / "settings.json", json.dumps(stamp["settings"]))
+        stamp["files"] = {name: size for name, size in stamp["files"].items() if "stamp" not in name}
         put(path, json.dumps({key: stamp[key] for key in ("format", "key", "digest", "files", "settings", "inputs")}))
-    for path in recipe.glob("*/*/stamp.json"), recipe.glob("*/*/*/stamp.json"), recipe.glob("*/*/*/*/stamp.json"):
-        for each in path:
-            stamp = json.loads(each.read_text())
-            put(each, json.dumps(stamp | {"files": {k: v for k, v in stamp["files"].items() if "stamp" not in k}}))
 
 
 def test_an_upgrade_keeps_a_model_and_its_checkpoint(recipe, capsys):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
+from espnet_cot.data.marks import require_unseen
 from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import write_lines
 from espnet_cot.files.stamps import AUDIO
@@ -25,6 +26,7 @@ def run(recipe: JointRecipe) -> None:
         recipe.require(data := products.data(set_name))
         audio = {"audio": audio_digest(recipe.path(data))}
         for tag, system in recipe.systems.items():
+            require_unseen(recipe.path(products.model(system.owner.tag)), recipe.path(data))
             inputs = products.model(system.owner.tag), choice(tag), data
             work = recipe.work(products.speech(tag, set_name), generation_settings(system.settings) | audio, *inputs)
             if recipe.needs_doing(work):

@@ -10,7 +10,6 @@ from espnet_cot.data.manifests import (
     Utterance,
     read_manifest,
     read_utterances,
-    recording_digests,
     write_manifest,
     write_utterances,
 )
@@ -20,6 +19,7 @@ from espnet_cot.data.splits import assign_sets
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.stages import products
+from espnet_cot.stages.format_audio import audio_digests
 from espnet_cot.stages.joint.recipe import JointRecipe
 from espnet_cot.stages.joint.settings import Settings
 
@@ -32,8 +32,7 @@ FORMAT = 1
 def run(recipe: JointRecipe) -> None:
     settings = recipe.settings
     whole_sets = {name: corpus.whole_set for name, corpus in settings.corpora.items()}
-    made_from: dict[str, object] = {"split": settings.split, "sets": whole_sets, "text": settings.utterances.text}
-    made_from["audio"] = [recipe.require(products.audio(name)).settings for name in whole_sets]
+    made_from = {"split": settings.split, "sets": whole_sets, "text": settings.utterances.text}
     inputs = [product(name) for name in whole_sets for product in (products.corpus, products.audio)]
     works = {name: recipe.work(products.data(name), made_from, *inputs) for name in recipe.sets}
     if not [work for work in works.values() if recipe.needs_doing(work)]:
@@ -58,9 +57,7 @@ def run(recipe: JointRecipe) -> None:
         assigned, lent = assign_sets(own_sets, shares, earlier, recipe.sets, fixed, draws)
     except UserError as error:
         raise UserError(f"split.by is {settings.split.by}, and there are too few for every set to have one") from error
-    audio = {
-        key: own for name in whole_sets for key, own in recording_digests(recipe.path(products.audio(name))).items()
-    }
+    audio = audio_digests(recipe)
     sets = {each.id: assigned[key] for key, own in groups.items() if assigned[key] in works for each in own}
     marks = {each.id: Marks.of([Exchange(each.id, each, each)], audio) for own in groups.values() for each in own}
     if copied := copies(marks, sets):

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_cot.data.manifests import Exchange, read_exchanges, recording_digests
-from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
+from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.data.marks import require_unseen
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record, write_lines
@@ -81,7 +81,7 @@ class SpeechLmResponder(CodecResponder):
         )
         description.require_tokenizer(identity_of(recipe, self.set_name), self._folder)
         inputs += [products.drafts(self.set_name)] * bool(description.parts)
-        self._require_unseen()
+        require_unseen(self._folder, recipe.path(products.data(self.set_name)))
         # Another --tag may have made the model's inputs again. Each run checks the models of its own systems.
         return recipe.work(products.decoded(self.system.tag, self.set_name), made_from, *inputs, as_it_is=model)
 
@@ -149,18 +149,6 @@ class SpeechLmResponder(CodecResponder):
     @property
     def store(self) -> UnitStore:
         return UnitStore(shards_in(self.recipe.path(products.decoded(self.system.tag, self.set_name))))
-
-    def _require_unseen(self) -> None:
-        data, seen = self.recipe.path(products.data(self.set_name)), Marks.read(self._folder / TRAINED_ON)
-        if self.set_name in ("train", "dev") or not seen.overlaps(Marks.read(data / MARKS)):
-            return
-        audio, exchanges = recording_digests(data), read_exchanges(data)
-        for name, own in itertools.groupby(exchanges, lambda each: each.turn.conversation):
-            if seen.holds(Marks.of(own, audio)):
-                raise UserError(
-                    f"{self._folder} was trained on the speech of {name}, which is now in {self.set_name}; "
-                    "take that conversation out of the set, or start from a model that has not heard it"
-                )
 
     @property
     def _has_own_chain(self) -> bool:

@@ -1,6 +1,6 @@
 model:
   init: base
-  base: {chat: HuggingFaceTB/SmolLM2-135M-Instruct, recogniser_precision: auto}
+  base: {chat: HuggingFaceTB/SmolLM2-135M-Instruct, recogniser_precision: auto, recogniser_beams: 1}
   learn_voices: [ljspeech]
 
 train:
@@ -18,3 +18,4 @@ score:
 
 systems:
   cot: {chain: cot}  # its requests have nothing to do with each other
+  tuned_cascade: {chain: tuned_cascade}
