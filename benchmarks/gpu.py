@@ -19,19 +19,19 @@ from espnet_cot.config.loading import build, file_layers
 from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.launch.ranks import free_port
-from espnet_cot.speechlm.backbone import untrained_backbone
-from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.description import Description
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_sizes
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.lora import add_adapters
-from espnet_cot.speechlm.settings import DecodeSettings, HeadSettings, LoraSettings, PhaseSettings
-from espnet_cot.speechlm.table_model import TableLM
-from espnet_cot.speechlm.task import ChainTask
+from espnet_cot.models.speechlm.description import Description
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.learning.task import ChainTask
+from espnet_cot.models.speechlm.network.backbone import untrained_backbone
+from espnet_cot.models.speechlm.network.lora import add_adapters
+from espnet_cot.models.speechlm.network.table_model import TableLM
+from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.datasets import ChainDataset, IndexedExamples, rendered_sizes
+from espnet_cot.models.speechlm.settings import DecodeSettings, HeadSettings, LoraSettings, PhaseSettings
+from espnet_cot.pipeline.launch.ranks import free_port
 from espnet_cot.training.batching import Place
-from espnet_cot.training.loop import Loop
-from espnet_cot.training.ranks import joined
+from espnet_cot.training.loop import Trainer
+from espnet_cot.training.ranks import process_group
 from espnet_cot.training.tally import Totals
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
 
@@ -91,13 +91,13 @@ def random_bundle(size: Size, device: str) -> Bundle:
     return Bundle(description, model, Numbers())
 
 
-def random_examples(size: Size, count: int) -> Examples:
+def random_examples(size: Size, count: int) -> ChainDataset:
     rng = np.random.default_rng(0)
     texts = (Numbers().decode(rng.integers(size.text_pieces, size=size.turn_frames // 16)) for _ in range(2 * count))
     turns = [Utterance(str(n), "call", "call", n % 2, "AB"[n % 2], n, n + 1, text) for n, text in enumerate(texts)]
     units = {turn.id: rng.integers(CODES, size=(size.turn_frames, STREAMS)).astype(np.uint16) for turn in turns}
     exchanges = [Exchange(reply.id, turn, reply) for turn, reply in zip(turns[::2], turns[1::2], strict=True)]
-    return Examples(TurnTable.of(exchanges), units, size.turn_frames)
+    return ChainDataset(TurnTable.of(exchanges), units, size.turn_frames)
 
 
 def now(device: str) -> float:
@@ -110,12 +110,12 @@ def training(size: Size, device: str, changes: dict[str, Any]) -> dict[str, floa
     settings = PhaseSettings(batch_rows=size.batch_rows, learning_rate=1e-5, **changes)
     if settings.lora:
         add_adapters(bundle.model, settings.lora)
-    part = Indexed(CHAIN, examples, examples.of(CHAIN), rendered_sizes(CHAIN, examples, bundle.renderer).rows)
+    part = IndexedExamples(CHAIN, examples, examples.of(CHAIN), rendered_sizes(CHAIN, examples, bundle.renderer).rows)
     task = ChainTask(bundle, [part], [part], settings)
     group = {"LOCAL_RANK": "0", "RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1"}
     group = group | {"MASTER_PORT": str(free_port())} if "parallel" in changes else {}
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, group), joined(device) as ranks:
-        loop, batches = Loop(bundle.model, task, settings, Path(folder), device, ranks), task.schedule.epoch(0)
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, group), process_group(device) as ranks:
+        loop, batches = Trainer(bundle.model, task, settings, Path(folder), device, ranks), task.schedule.epoch(0)
         times = []
         for batch in batches[: size.steps + 2]:  # the first two warm up
             loop._step([(Place(), batch)], Totals(ranks.summed))

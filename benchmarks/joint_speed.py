@@ -10,7 +10,7 @@ from benchmarks.peers import stock
 from benchmarks.peers.workload import WHISPER_RATE, seconds_for
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.data.recordings import read_recordings, read_turn
-from espnet_cot.recognisers.whisper import Whisper
+from espnet_cot.models.external.whisper import Whisper
 
 TINY, BATCH = "openai/whisper-tiny", 16
 

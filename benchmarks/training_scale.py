@@ -17,11 +17,12 @@ import transformers
 from benchmarks.processes import ESPNET_COT, cost_of
 from espnet_cot.data.manifests import EXCHANGES, Utterance, write_manifest, write_utterances
 from espnet_cot.files.records import write_json
-from espnet_cot.files.stamps import Work
-from espnet_cot.stages import fit_tokenizers, products
-from espnet_cot.stages.flags import CONFIGS, Flags
-from espnet_cot.stages.recipe import Recipe
-from espnet_cot.stages.tokenize import IDENTITY
+from espnet_cot.pipeline.stamps import Plan
+from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.flags import CONFIGS, Flags
+from espnet_cot.recipes.dialogue.recipe import Recipe
+from espnet_cot.recipes.dialogue.stages import fit_tokenizers
+from espnet_cot.recipes.dialogue.stages.tokenize import IDENTITY
 from espnet_cot.units.catalog import load_tokenizer
 from espnet_cot.units.centroids import write_centroids
 from espnet_cot.units.store import FORMAT, write_shard
@@ -62,18 +63,18 @@ def invent(root: Path, conf: str, sizes: dict[str, int], seconds: float) -> None
     for name, count in sizes.items():
         ids = [turn.id for turn in turns(count, seconds)]
         pairs = ({"id": ids[n], "turn": ids[n - 1], "reply": ids[n]} for n in range(count) if n % TURNS_IN_A_CALL)
-        with recipe.work(products.data(name), None).building() as folder:
+        with recipe.plan(artifacts.data(name), None).building() as folder:
             write_utterances(folder, turns(count, seconds))
             write_manifest(folder / EXCHANGES, pairs)
     fit_tokenizers.run(recipe)
     identity = identify(
-        load_tokenizer(recipe.settings.units, "cpu", recipe.path(products.CENTROIDS)), recipe.settings.units
+        load_tokenizer(recipe.settings.units, "cpu", recipe.path(artifacts.CENTROIDS)), recipe.settings.units
     )
     units = rng.integers(identity.sizes, size=(int(seconds * FRAME_RATE), 9)).astype(np.uint16)
     for name, count in sizes.items():
         with (
-            recipe.work(products.units(name), None).in_place() as store,
-            Work(store / "shard1", None).building() as folder,
+            recipe.plan(artifacts.units(name), None).in_place() as store,
+            Plan(store / "shard1", None).building() as folder,
         ):
             write_shard(folder, 9, ((turn.id, units) for turn in turns(count, seconds)))
             write_json(folder / IDENTITY, {"format": FORMAT, **identity.model_dump()})

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 if TYPE_CHECKING:
     from espnet_cot.api.dialogue import DialogueModel
@@ -15,8 +15,8 @@ __all__ = ["UserError", "load"]
 
 def load(model: str | Path, *, ngpu: int = 0, settings: Iterable[str] = ()) -> "DialogueModel | JointModel":
     """Load `base`, a model folder or a Hugging Face name. `settings` are such as `decode.samples=1`."""
-    from espnet_cot.model_folder import is_joint, locate_model
-    from espnet_cot.speechlm.base_conf import names_base
+    from espnet_cot.models.folder import is_joint, locate_model
+    from espnet_cot.models.speechlm.base_conf import names_base
 
     # torch loads here, and not on `import espnet_cot`.
     if (folder := None if names_base(model) else locate_model(model)) and is_joint(folder):

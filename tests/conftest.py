@@ -6,10 +6,10 @@ import pytest
 from hypothesis import settings
 
 from espnet_cot.cli.main import main
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.scoring.wordnet import fetch_wordnet
 from tests.invented import write_call
-from tests.recipes import configure, run_sh
+from tests.tiny_recipe import configure, run_sh
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

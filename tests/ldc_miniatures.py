@@ -16,9 +16,10 @@ def write_switchboard(root, case=str.lower, audio="swb1_d1/data", speakers="conv
     for call in calls:
         put(root / case(f"{audio}/sw0{call}.sph"), audio_of(call))
         stem, name = f"swb_ms98_transcriptions/{call[:2]}/{call}/sw{call}", f"sw{call}"
+        beans = "beans_1" if call == "2001" else f"beans{call}"  # or it would be a copy of that call
         texts = {
             "A-ms98-a-trans": f"{name}A-ms98-a-0001 0.000000 0.500000 [silence]\n"
-            f"{name}A-ms98-a-0002\t0.500000\t3.500000\t[noise] we grow ab[solute]- [laughter-green] beans_1 here\n",
+            f"{name}A-ms98-a-0002\t0.500000\t3.500000\t[noise] we grow ab[solute]- [laughter-green] {beans} here\n",
             "B-ms98-a-trans": f"{name}B-ms98-a-0001  3.500000 6.500000 <b_aside> hush <e_aside> so do {{gardeny}} WE\n",
         }
         if words:

@@ -9,13 +9,13 @@ import numpy as np
 import espnet_cot
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.data.recordings import read_recordings
-from espnet_cot.files.stamps import read_stamp, shards_in
-from espnet_cot.inference_settings import InferenceSettings
-from espnet_cot.joint.store import MelStore
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import PhaseSettings
-from espnet_cot.talker.model import Talker
-from espnet_cot.talker.settings import TalkerDescription
+from espnet_cot.models.inference_settings import InferenceSettings
+from espnet_cot.models.joint.store import MelStore
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.settings import PhaseSettings
+from espnet_cot.models.talker.model import Talker
+from espnet_cot.models.talker.settings import TalkerDescription
+from espnet_cot.pipeline.stamps import read_stamp, shards_in
 from espnet_cot.training.loop import train
 from espnet_cot.units.store import UnitStore
 from tests.tiny_joint import RATE, tones

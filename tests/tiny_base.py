@@ -5,13 +5,13 @@ import tokenizers
 import torch
 import transformers
 
-from espnet_cot.speechlm.base import describe_base
-from espnet_cot.speechlm.examples import BaseExamples
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import BaseSettings, ModelSettings
-from espnet_cot.talker.latents import codec_points
-from espnet_cot.talker.model import Talker
-from espnet_cot.talker.settings import UNITS, Shape, StackShape, TalkerDescription
+from espnet_cot.models.speechlm.base import describe_base
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.sequences.datasets import BaseDataset
+from espnet_cot.models.speechlm.settings import BaseSettings, ModelSettings
+from espnet_cot.models.talker.latents import codec_points
+from espnet_cot.models.talker.model import Talker
+from espnet_cot.models.talker.settings import UNITS, Shape, StackShape, TalkerDescription
 from espnet_cot.units.catalog import load_codec
 from espnet_cot.units.tokenizer import identify
 from tests.invented import WORDS
@@ -69,7 +69,7 @@ def make_base_examples(count, learn_voices=()):
     slips = [lambda w: w, lambda w: [*w, "music"], lambda w: w, lambda w: w[1:], lambda w: w, lambda w: ["rod", *w[1:]]]
     turns = (each.turn for each in examples.table.exchanges)
     examples.drafts = {turn.id: " ".join(slips[n % 6](turn.text.split())) for n, turn in enumerate(turns)}
-    return BaseExamples(examples, learn_voices)
+    return BaseDataset(examples, learn_voices)
 
 
 def given_fields(examples):

@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
-from espnet_cot.joint.description import Description
-from espnet_cot.joint.examples import Example, Examples
-from espnet_cot.joint.folder import JointBundle
-from espnet_cot.joint.settings import TASKS, MelSettings, NetworkSettings
+from espnet_cot.models.joint.datasets import Example, JointDataset
+from espnet_cot.models.joint.description import Description
+from espnet_cot.models.joint.folder import JointBundle
+from espnet_cot.models.joint.settings import TASKS, MelSettings, NetworkSettings
 from tests.invented import put
-from tests.recipes import run_stages
+from tests.tiny_recipe import run_stages
 
 RATE = 16_000
 LETTERS = "abcd"
@@ -37,7 +37,7 @@ def random_examples(count=12, seed=0):
         )
         for n in range(count)
     ]
-    return Examples({each.id: rng.normal(size=(each.frames, 20)).astype(np.float32) for each in examples}, examples)
+    return JointDataset({each.id: rng.normal(size=(each.frames, 20)).astype(np.float32) for each in examples}, examples)
 
 
 def tones(text, seed=0):

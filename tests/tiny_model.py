@@ -7,13 +7,13 @@ from espnet_cot.config.loading import build, file_layers
 from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.inference_settings import InferenceSettings
-from espnet_cot.speechlm.chain import Chain
-from espnet_cot.speechlm.examples import Examples, Indexed, rendered_sizes
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import DecodeSettings, HeadSettings, ModelSettings, Sampling, ScratchSettings
-from espnet_cot.speechlm.task import ChainTask
-from espnet_cot.speechlm.text import SentencePieces
+from espnet_cot.models.inference_settings import InferenceSettings
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.learning.task import ChainTask
+from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.datasets import ChainDataset, IndexedExamples, rendered_sizes
+from espnet_cot.models.speechlm.sequences.text import SentencePieces
+from espnet_cot.models.speechlm.settings import DecodeSettings, HeadSettings, ModelSettings, Sampling, ScratchSettings
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
 from espnet_cot.units.tokenizer import Codebooks, identify
 from tests.invented import WORDS
@@ -42,7 +42,7 @@ def make_bundle(head="depth", backbone=None, text=TEXT):
     bundle = Bundle.create(
         ModelSettings(backbone=backbone, scratch=scratch, head=HEADS[head]), text, identity, codebooks, COT
     )
-    bundle.take_on(COT, list(CHAINS.values()), voice_frames=3)
+    bundle.prepare_for_chain(COT, list(CHAINS.values()), voice_frames=3)
     return bundle
 
 
@@ -53,7 +53,7 @@ def make_examples(count, seed=0):
         turns.append(Utterance(f"t{index}", "call", "call", index % 2, "AB"[index % 2], index, index + 1, text))
         units[f"t{index}"] = rng.integers(CODES, size=(rng.integers(2, 9), STREAMS)).astype(np.uint16)
     exchanges = [Exchange(reply.id, turn, reply) for turn, reply in zip(turns[::2], turns[1::2], strict=True)]
-    return Examples(TurnTable.of(exchanges), units, 3)
+    return ChainDataset(TurnTable.of(exchanges), units, 3)
 
 
 def make_fields(count, names=COT.fields):
@@ -64,7 +64,7 @@ def make_fields(count, names=COT.fields):
 def make_task(bundle, settings, train, dev, chains=(COT,)):
     def indexed(examples):
         return [
-            Indexed(each, examples, examples.of(each), rendered_sizes(each, examples, bundle.renderer).rows)
+            IndexedExamples(each, examples, examples.of(each), rendered_sizes(each, examples, bundle.renderer).rows)
             for each in chains
         ]
 
@@ -76,7 +76,7 @@ def save_talker(folder, mimi, head="depth_mean"):
     text, chain = SentencePieces.fit([" ".join(WORDS), MARKUP], 200), CHAINS["cot_history"]
     settings = ModelSettings(scratch=ScratchSettings(layers=2, width=32, heads=2, feed_forward=64), head=HEADS[head])
     bundle = Bundle.create(settings, text, identify(mimi, UnitSettings()), mimi.codebooks, chain)
-    bundle.take_on(chain, [chain], voice_frames=3)
+    bundle.prepare_for_chain(chain, [chain], voice_frames=3)
     with torch.no_grad():
         bundle.model.end_head.bias.fill_(-9)
     bundle.voice = np.ones((3, 8), np.uint16)

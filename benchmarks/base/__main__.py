@@ -7,7 +7,7 @@ from pathlib import Path
 import espnet_cot
 from benchmarks.base import answers, hearing, speaking
 from benchmarks.base.listening import Judge
-from espnet_cot.memory import keep_freed_memory
+from espnet_cot.accel.allocator import keep_freed_memory
 
 CHECKS = {"hearing": hearing.measure, "answers": answers.measure, "speaking": speaking.measure}
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.base.listening import Judge, read_table, said_by_piper
-from espnet_cot.chat import ChatModel
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import write_lines
+from espnet_cot.models.external.chat import ChatModel
 
 ASKERS = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")  # in turn
 BATCH = 25

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.base.listening import Judge
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.data.recordings import read_recordings, read_turn
-from espnet_cot.recognisers.whisper import RATE, Whisper
+from espnet_cot.models.external.whisper import RATE, Whisper
 
 MOST_TURNS = 80  # of a set, evenly spread
 BATCH = 16

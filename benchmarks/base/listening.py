@@ -8,8 +8,8 @@ from pathlib import Path
 
 from espnet_cot.data.audio import Samples, read_wav, resample, write_wav
 from espnet_cot.files.fingerprints import fingerprint
-from espnet_cot.piper import SeededVoice
-from espnet_cot.recognisers.whisper import RATE, Whisper, spellings_of
+from espnet_cot.models.external.piper import SeededVoice
+from espnet_cot.models.external.whisper import RATE, Whisper, spellings_of
 from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
 
 BATCH = 16

@@ -22,9 +22,9 @@ import transformers
 
 from benchmarks.peers import workload
 from benchmarks.peers.workload import DEVICE, Measured, StepClock, exchanges
-from espnet_cot.compute import uses_bfloat16
+from espnet_cot.accel.allocator import keep_freed_memory
+from espnet_cot.accel.devices import uses_bfloat16
 from espnet_cot.files.records import write_json
-from espnet_cot.memory import keep_freed_memory
 
 SECONDS = "seconds an exchange"  # the one unit in which less is better
 TOKENS, REPLIES = "target tokens a second", "replies a second"

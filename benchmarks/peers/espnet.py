@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy, linear
 
 from benchmarks.peers import stock, workload
 from benchmarks.peers.workload import BACKBONE, DEVICE, STREAMS, Exchange, Measured, StepClock, seconds_for
-from espnet_cot.compute import mixed_precision
+from espnet_cot.accel.devices import mixed_precision
 
 SAMPLE_RATE = round(STREAMS * workload.FRAME_RATE)  # a "waveform" is the codes themselves, end to end
 SAMPLED = {"temperature": 0.8, "topk": 30, "min_step": 10**6}

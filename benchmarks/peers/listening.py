@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.peers import workload
 from benchmarks.peers.workload import DEVICE, Measured, Replies
 from espnet_cot.data.audio import Samples
-from espnet_cot.recognisers.whisper import Whisper
+from espnet_cot.models.external.whisper import Whisper
 from espnet_cot.scoring.settings import ScoreSettings
 from espnet_cot.units.transformers_codecs import Mimi
 

@@ -4,10 +4,10 @@ import torch
 
 from benchmarks.peers import workload
 from benchmarks.peers.workload import BACKBONE
-from espnet_cot.speechlm.chain import Chain, Link
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import HeadSettings, ModelSettings
-from espnet_cot.speechlm.text import BackboneTokenizer
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.sequences.chain import Chain, Link
+from espnet_cot.models.speechlm.sequences.text import BackboneTokenizer
+from espnet_cot.models.speechlm.settings import HeadSettings, ModelSettings
 from espnet_cot.units.settings import TokenizerIdentity
 from espnet_cot.units.tokenizer import Codebooks
 
@@ -30,5 +30,5 @@ def make_bundle() -> Bundle:
     codebooks = Codebooks.of_one_quantizer(list(torch.zeros(workload.STREAMS, workload.CODES, 1)))
     settings = ModelSettings(backbone=BACKBONE, head=HeadSettings(kind="table"))
     bundle = Bundle.create(settings, BackboneTokenizer(BACKBONE), identity, codebooks, CHAIN)
-    bundle.take_on(CHAIN, [CHAIN], voice_frames=0)
+    bundle.prepare_for_chain(CHAIN, [CHAIN], voice_frames=0)
     return bundle

@@ -14,14 +14,14 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks.peers import workload
 from benchmarks.peers.model import CHAIN, make_bundle
 from benchmarks.peers.workload import DEVICE, Exchange, Measured, StepClock, seconds_for
-from espnet_cot.compute import mixed_precision, uses_bfloat16
-from espnet_cot.speechlm.batches import Batch, Collator
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.objective import link_losses
-from espnet_cot.speechlm.render import Span, joined
-from espnet_cot.speechlm.settings import PhaseSettings
+from espnet_cot.accel.devices import mixed_precision, uses_bfloat16
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.learning.batches import Batch, Collator
+from espnet_cot.models.speechlm.learning.objective import link_losses
+from espnet_cot.models.speechlm.sequences.render import Span, rows_of
+from espnet_cot.models.speechlm.settings import PhaseSettings
 from espnet_cot.training import loop
-from espnet_cot.training.batching import Indexes, Schedule, Share
+from espnet_cot.training.batching import Indexes, RankSlice, Schedule
 
 
 class TimedTask:
@@ -35,16 +35,16 @@ class TimedTask:
         self.schedule = Schedule([lengths], [1.0], round(workload.TRAIN_BATCH * lengths.mean()), 0)
 
     def rows(self, exchange: Exchange) -> int:
-        return len(joined(self._spans(exchange)))
+        return len(rows_of(self._spans(exchange)))
 
     def batch_of(self, exchanges: Sequence[Exchange]) -> Batch:
         return self._collate([self._spans(exchange) for exchange in exchanges], np.random.default_rng(0))
 
-    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: Share) -> Batch:
+    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: RankSlice) -> Batch:
         self.clock.tick(chosen := [self._exchanges[index] for index in examples])
         return self.batch_of(chosen)
 
-    def dev_batches(self, rank: Share) -> list[Batch]:
+    def dev_batches(self, rank: RankSlice) -> list[Batch]:
         return [self.batch_of(workload.WARM_UP)]
 
     def _spans(self, exchange: Exchange) -> list[Span]:

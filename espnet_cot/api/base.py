@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from espnet_cot.config.loading import Layer, build, override_layer
-from espnet_cot.errors import UserError
-from espnet_cot.inference_settings import InferenceSettings
-from espnet_cot.speechlm.base import describe_base
-from espnet_cot.speechlm.base_conf import base_layers
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import ModelSettings
+from espnet_cot.console.errors import UserError
+from espnet_cot.models.inference_settings import InferenceSettings
+from espnet_cot.models.speechlm.base import describe_base
+from espnet_cot.models.speechlm.base_conf import base_layers
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.settings import ModelSettings
 
 
 class _Settings(InferenceSettings):

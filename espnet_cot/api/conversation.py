@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from espnet_cot.api.speech import Response, Speech
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.clips import Audio, Clip
-from espnet_cot.errors import UserError
-from espnet_cot.speechlm.context import Context
-from espnet_cot.speechlm.decoder import Frames, Text
-from espnet_cot.speechlm.history import HISTORY, History, Said
-from espnet_cot.speechlm.render import Fields, Value
-from espnet_cot.speechlm.settings import DecodeSettings
+from espnet_cot.models.speechlm.decoding.decoder import Frames, Text
+from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
+from espnet_cot.models.speechlm.sequences.history import HISTORY, History, Said
+from espnet_cot.models.speechlm.sequences.render import Fields, Value
+from espnet_cot.models.speechlm.settings import DecodeSettings
 from espnet_cot.units.store import Units
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Conversation:
     """One visitor's state. Many may share a model; none may be used by two threads at once."""
 
     def __init__(self, model: "DialogueModel", voice: Audio | None, settings: DecodeSettings) -> None:
-        self._model, self._chain, self._context = model, model.chain, Context(model.bundle.model, 1)
+        self._model, self._chain, self._context = model, model.chain, PromptCache(model.bundle.model, 1)
         self.settings, self._voice = settings, model.voice_fields(self._chain, voice)
         self._said: deque[Said] = deque(maxlen=self._chain.history.turns if self._chain.history else 0)
         self._last_turn: tuple[History, Fields] | None = None
@@ -105,7 +105,9 @@ class Conversation:
         cut = model.bundle.renderer.fitted(self._chain, fields).cut_pieces
         response = Response.of(given, written, audio, truncated, time.perf_counter() - began)
         self.last = replace(response, first_audio_seconds=first_audio, link_seconds=_spans(seconds), history_cut=cut)
-        decoder.prefill(self._chain, self.history, self._context)  # while the user listens, and not after they ask
+        decoder.prefill_history(
+            self._chain, self.history, self._context
+        )  # while the user listens, and not after they ask
 
     def _remember(self, history: History, texts: dict[str, str]) -> None:
         roles = {"user": "transcript", "agent": "reply"}

@@ -6,31 +6,29 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from espnet_cot.accel.devices import on_all_cores, pick_device
 from espnet_cot.api.base import load_base
 from espnet_cot.api.conversation import Conversation
 from espnet_cot.api.speech import Response, Speech
-from espnet_cot.compute import on_all_cores, pick_device
 from espnet_cot.config.loading import Layer, build, override_layer
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import resample
 from espnet_cot.data.clips import Audio, Clip, load_clip
-from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import fingerprint
-from espnet_cot.inference_settings import InferenceSettings
-from espnet_cot.speechlm.chain import DRAFT, Chain
-from espnet_cot.speechlm.decoder import Decoded
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.history import HistorySettings
-from espnet_cot.speechlm.render import Fields, Value
-from espnet_cot.speechlm.settings import DecodeSettings
+from espnet_cot.models.external.whisper import Whisper
+from espnet_cot.models.inference_settings import InferenceSettings
+from espnet_cot.models.speechlm.decoding.decoder import Decoded
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain
+from espnet_cot.models.speechlm.sequences.history import HistorySettings
+from espnet_cot.models.speechlm.sequences.render import Fields, Value
+from espnet_cot.models.speechlm.settings import DecodeSettings
+from espnet_cot.scoring.selection import Selector
+from espnet_cot.scoring.selectors import load_selector
 from espnet_cot.text.spoken import spoken_form
 from espnet_cot.units.catalog import load_identified
 from espnet_cot.units.store import Units
-
-if TYPE_CHECKING:
-    from espnet_cot.recognisers.whisper import Whisper
-    from espnet_cot.scoring.selection import Selector
 
 
 class DialogueModel:
@@ -193,7 +191,6 @@ class DialogueModel:
 
     @cached_property
     def _recogniser(self) -> "Whisper":
-        from espnet_cot.recognisers.whisper import Whisper
 
         parts = self._parts
         assert parts is not None
@@ -218,7 +215,5 @@ class DialogueModel:
 
     @cached_property
     def _selector(self) -> "Selector":
-        from espnet_cot.scoring.selection import Selector
-        from espnet_cot.selectors import load_selector
 
         return Selector(self.tokenizer, lambda: load_selector(self.settings.select.model, self._device))

@@ -5,15 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
+from espnet_cot.accel.devices import pick_device
 from espnet_cot.api.speech import Speech
-from espnet_cot.compute import pick_device
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.clips import Audio, Clip, if_speech, read_clip
-from espnet_cot.errors import UserError
-from espnet_cot.inference_settings import JointInferenceSettings
-from espnet_cot.joint.alignment import Floats
-from espnet_cot.joint.alphabet import plain
-from espnet_cot.joint.runner import Runner
-from espnet_cot.joint.vocoder import Vocoder
+from espnet_cot.models.inference_settings import JointInferenceSettings
+from espnet_cot.models.joint.alignment import Floats
+from espnet_cot.models.joint.alphabet import plain
+from espnet_cot.models.joint.runner import Runner
+from espnet_cot.models.joint.vocoder import Vocoder
 
 PROMPT_SECONDS = 30
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.audio import Samples, write_wav
+from espnet_cot.models.speechlm.decoding.cleanup import was_cut
 from espnet_cot.scoring.endings import is_too_short, sounding_seconds
-from espnet_cot.speechlm.cleanup import was_cut
 
 if TYPE_CHECKING:
-    from espnet_cot.speechlm.decoder import Text
+    from espnet_cot.models.speechlm.decoding.decoder import Text
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import espnet_cot
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 if TYPE_CHECKING:
     from espnet_cot.api.dialogue import DialogueModel
@@ -85,7 +85,7 @@ def _respond(options: Namespace) -> int:
 
 
 def _transcribe(options: Namespace) -> int:
-    from espnet_cot.speechlm.cleanup import was_cut
+    from espnet_cot.models.speechlm.decoding.cleanup import was_cut
 
     model = _load(options)
 

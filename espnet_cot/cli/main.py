@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+from espnet_cot.accel.allocator import collect_garbage_rarely, keep_freed_memory
 from espnet_cot.cli import inference, recipes
-from espnet_cot.errors import UserError, is_full_disk, one_line
-from espnet_cot.memory import collect_garbage_rarely, keep_freed_memory
-from espnet_cot.progress import show_logs
+from espnet_cot.console.errors import UserError, is_full_disk, one_line
+from espnet_cot.console.progress import show_logs
 
 
 class Parser(argparse.ArgumentParser):

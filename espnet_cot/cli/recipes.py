@@ -10,13 +10,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.problems import REPORT
 from espnet_cot.corpora.settings import KINDS
 from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
-from espnet_cot.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.records import read_json
-from espnet_cot.stages.flags import CONFIGS, DEFAULT_SYSTEMS, TEMPLATES, Flags
+from espnet_cot.recipes.common.flags import CONFIGS, DEFAULT_SYSTEMS, TEMPLATES, Flags
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def _names(text: str) -> list[str]:
 
 
 def _init(options: Namespace) -> None:
-    from espnet_cot.stages.workshop import OUTPUT_FOLDERS
+    from espnet_cot.recipes.common.recipe import OUTPUT_FOLDERS
 
     recipes = sorted(path.parent.relative_to(BUNDLED / "egs").as_posix() for path in BUNDLED.glob("egs/*/*/run.sh"))
     name, folder = options.recipe.removeprefix("egs/").strip("/"), options.folder
@@ -92,7 +92,7 @@ def _replace_line(script: Path, variable: str, value: str) -> None:
 
 def _prepare(options: Namespace) -> None:
     from espnet_cot.config.loading import Layer, build, override_layer
-    from espnet_cot.stages.settings import Settings
+    from espnet_cot.recipes.dialogue.settings import Settings
 
     layers = [Layer("--corpus", {"corpus": {"kind": options.corpus}}), *map(override_layer, options.set)]
     settings = build(Settings, layers).corpus
@@ -110,7 +110,7 @@ def _prepare(options: Namespace) -> None:
 
 
 def _stage(options: Namespace) -> None:
-    from espnet_cot.stages.driver import run_stage
+    from espnet_cot.recipes.driver import run_stage
 
     if options.systems is None:
         options.systems = [DEFAULT_SYSTEMS[options.template]]
@@ -121,6 +121,6 @@ def _stage(options: Namespace) -> None:
 
 
 def _job(options: Namespace) -> int:
-    from espnet_cot.launch.job import Job, run_as_process
+    from espnet_cot.pipeline.launch.job import Job, run_as_process
 
     return run_as_process(Job.at(options.file))

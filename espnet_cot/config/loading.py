@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from espnet_cot.config.section import Section
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 Kind = TypeVar("Kind", bound=Section)
 WHOLE = {"mix"}  # mappings that are one value, as a list is: what one leaves out is not inherited

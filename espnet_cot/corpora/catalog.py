@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.labelling import Labeller
 from espnet_cot.corpora.ledger import Ledger
 from espnet_cot.corpora.readers.an4 import read_an4
@@ -16,7 +17,6 @@ from espnet_cot.corpora.readers.lhotse import read_lhotse, read_lhotse_recipe
 from espnet_cot.corpora.readers.switchboard import read_switchboard
 from espnet_cot.corpora.readers.table import read_table
 from espnet_cot.corpora.settings import CorpusSettings
-from espnet_cot.errors import UserError
 
 
 def read_corpus(source: Path, settings: CorpusSettings, transcripts: Path, prefix: str = "", ngpu: int = 0) -> Ledger:

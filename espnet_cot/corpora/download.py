@@ -8,7 +8,7 @@ import zlib
 from http.client import HTTPException
 from pathlib import Path
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.atomic import replacing_folder
 
 log = logging.getLogger(__name__)

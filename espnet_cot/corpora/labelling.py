@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from espnet_cot.console.progress import in_batches
 from espnet_cot.corpora.formats.entries import LONGEST_UTTERANCE
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.settings import CorpusSettings
@@ -14,10 +15,9 @@ from espnet_cot.data.speech_detection import RATE, speech_spans
 from espnet_cot.files.digests import file_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import Record, read_json, write_json
-from espnet_cot.progress import in_batches
 
 if TYPE_CHECKING:
-    from espnet_cot.recognisers.whisper import Whisper
+    from espnet_cot.models.external.whisper import Whisper
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class Labeller:
 
     @cached_property
     def _whisper(self) -> "Whisper":
-        from espnet_cot.compute import pick_device
-        from espnet_cot.recognisers.whisper import Whisper
+        from espnet_cot.accel.devices import pick_device
+        from espnet_cot.models.external.whisper import Whisper
 
         return Whisper(str(self._settings.transcriber), pick_device(self._ngpu), detect_speech=False)  # it is found

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.problems import REPORT, Problems
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.levels import levels, silent_sides
 from espnet_cot.data.manifests import Utterance, write_utterances
 from espnet_cot.data.recordings import Recording, write_recordings
 from espnet_cot.data.sources import AudioError, Source, shape_of
-from espnet_cot.errors import UserError
 from espnet_cot.files.records import write_json
 
 log = logging.getLogger(__name__)

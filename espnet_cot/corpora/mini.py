@@ -6,18 +6,17 @@ from pathlib import Path
 from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, pace_script, recall_script, script
 from espnet_cot.corpora.settings import MiniSettings
 from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.files.records import write_json
-from espnet_cot.files.stamps import AUDIO, Work
+from espnet_cot.files.records import Record, write_json
 
 log = logging.getLogger(__name__)
 
 EXCHANGES_PER_CALL = 4
 # Batches are fixed, not cut by --nj, because Piper's noise follows the order of sentences within one.
 EXCHANGES_PER_BATCH = 100
-UTTERANCES = "utterances.json"
+UTTERANCES, AUDIO = "utterances.json", "audio"
 
 
-def batches(settings: MiniSettings) -> dict[str, dict[str, object]]:
+def batches(settings: MiniSettings) -> dict[str, Record]:
     """What each says, by name."""
     sizes = {"train": settings.train_exchanges, "dev": settings.dev_exchanges, "test": settings.test_exchanges}
     scripts = [(name, "", script(name, size)) for name, size in sizes.items()]
@@ -38,12 +37,12 @@ def fetch_voices() -> None:
     voice_files()
 
 
-def record(batch: Work, folder: Path) -> None:
+def record(batch: Record, folder: Path) -> None:
     from espnet_cot.corpora.mini_voices import VOICES, Voices
 
-    set_name, first = batch.settings["set"] + batch.settings.get("kind", ""), batch.settings["first"]
-    per_call = RECALL_EXCHANGES if batch.settings.get("kind") == "_recall" else EXCHANGES_PER_CALL
-    lines: list[Lines] = batch.settings["lines"]
+    set_name, first = batch["set"] + batch.get("kind", ""), batch["first"]
+    per_call = RECALL_EXCHANGES if batch.get("kind") == "_recall" else EXCHANGES_PER_CALL
+    lines: list[Lines] = batch["lines"]
     voices, calls = Voices(seed_from(set_name, first)), {}
     (folder / AUDIO).mkdir()
     for start in range(0, len(lines), per_call):

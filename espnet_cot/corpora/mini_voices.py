@@ -9,9 +9,9 @@ import soundfile
 
 from espnet_cot.corpora.mini_script import Lines, Paced, Recall
 from espnet_cot.data.audio import Samples, resample
+from espnet_cot.files.pretrained import one_thread_session
 from espnet_cot.files.records import Record
-from espnet_cot.piper import locate_voice, piper_voice
-from espnet_cot.pretrained import one_thread_session
+from espnet_cot.models.external.piper import locate_voice, piper_voice
 
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.records import Record
 
 log = logging.getLogger(__name__)

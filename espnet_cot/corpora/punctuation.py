@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from espnet_cot.chat import ChatModel
+from espnet_cot.models.external.chat import ChatModel
 
 REQUEST = "Add capital letters and punctuation to this transcript. Keep every word.\n{}"
 EXAMPLES = {

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, Seconds, is_silent, level, resample, trim_silence
 from espnet_cot.data.ffmpeg import decode_file
 from espnet_cot.data.speech_detection import has_speech
-from espnet_cot.errors import UserError
 
 Audio = str | Path | tuple[np.ndarray, int]  # a file, or samples and their rate
 LOWEST_RATE = 4000

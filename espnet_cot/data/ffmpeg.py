@@ -5,8 +5,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, Seconds
-from espnet_cot.errors import UserError
 
 
 class NoAudio(UserError):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.manifests import EXCHANGES, Exchange, Utterance, read_exchanges, recording_digests
-from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 
 MARKS = "marks.npz"  # of a set

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import soundfile
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.data.manifests import RECORDINGS, Utterance, read_manifest, write_manifest
 from espnet_cot.data.sources import Source
-from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record
 
 

@@ -11,9 +11,9 @@ import desphere
 import numpy as np
 import soundfile
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
 from espnet_cot.data.ffmpeg import decode_file
-from espnet_cot.errors import UserError
 
 LOSSY_FORMATS = {"MP3", "OGG"}  # libsndfile reads them, but does not seek to the sample
 UNKNOWN_LENGTH = 0x7FFF0000  # a header written to a pipe claims at least this many bytes

@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.settings import SplitSettings
-from espnet_cot.errors import UserError
 from espnet_cot.files.fingerprints import seed_from
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ import gradio as gr
 
 from espnet_cot.api.dialogue import DialogueModel
 from espnet_cot.api.speech import Response
+from espnet_cot.console.errors import UserError, one_line
 from espnet_cot.demo.visit import OWN_VOICE, Shown, Visit, pcm
-from espnet_cot.errors import UserError, one_line
 
 IDLE_SECONDS = 3600  # then a visitor's conversation and files are dropped
 PLAYER = Path(__file__).with_name("player.js").read_text()
@@ -38,7 +38,9 @@ class Page:
         )
         if examples:
             labels = [path.stem for path in examples]
-            gr.Examples([str(path) for path in examples], self._question, example_labels=labels, cache_examples=False)
+            gr.ChainDataset(
+                [str(path) for path in examples], self._question, example_labels=labels, cache_examples=False
+            )
             self._question.keep_in_cache.update(self._question.temp_files)  # or they go with the idle files
         with gr.Row():
             self._send, self._restart = gr.Button("Send", variant="primary"), gr.Button("New conversation")

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from espnet_cot.api.dialogue import DialogueModel
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import write_wav
 from espnet_cot.demo.visit import DEFAULT_VOICE, OWN_VOICE
-from espnet_cot.errors import UserError
 
 log = logging.getLogger(__name__)
 

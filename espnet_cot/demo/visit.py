@@ -11,8 +11,8 @@ import numpy as np
 from espnet_cot.api.conversation import Conversation, Event, Written
 from espnet_cot.api.dialogue import DialogueModel
 from espnet_cot.api.speech import Response
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
-from espnet_cot.errors import UserError
 
 DEFAULT_VOICE, OWN_VOICE = "The model's", "My own"
 

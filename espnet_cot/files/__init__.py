@@ -1,1 +1,1 @@
-"""Atomic writes, fingerprints and workspace paths."""
+"""Reading and writing files: atomically, by content, and from the Hugging Face Hub."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.search import read_text
 

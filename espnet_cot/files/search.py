@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".sph", ".mp3", ".m4a", ".ogg", ".opus", ".aif", ".aiff", ".webm"}
 LARGEST_TEXT_FILE = 2**30  # bytes

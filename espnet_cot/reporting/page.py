@@ -17,11 +17,11 @@ from espnet_cot.data.audio import read_wav
 from espnet_cot.data.manifests import Exchange
 from espnet_cot.files.digests import content_digest
 from espnet_cot.files.records import Record
+from espnet_cot.models.speechlm.decoding.cleanup import was_cut
 from espnet_cot.reporting import plots
 from espnet_cot.reporting.layout import Layout
 from espnet_cot.reporting.results import Results, SetResults
 from espnet_cot.scoring.metrics import TextMetrics
-from espnet_cot.speechlm.cleanup import was_cut
 
 RATE = 24_000
 

@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoFeatureExtractor, AutoModelForAudioClassification, AutoModelForAudioXVector
 
-from espnet_cot.compute import map_clips
+from espnet_cot.accel.devices import map_clips
+from espnet_cot.accel.speedups import for_inference
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, resample, speech_pieces
-from espnet_cot.errors import UserError
-from espnet_cot.onednn import for_waveforms
-from espnet_cot.pretrained import load_pretrained, load_whole
+from espnet_cot.files.pretrained import load_pretrained, load_whole
 from espnet_cot.scoring.measures import RATE
 
 
@@ -22,7 +22,7 @@ class Embedder:
 
     def __init__(self, name: str, model: Any, output: str, device: str) -> None:
         self._features = load_pretrained(AutoFeatureExtractor, name)
-        self._model, self._output, self._device = for_waveforms(model.to(device)), output, device
+        self._model, self._output, self._device = for_inference(model.to(device)), output, device
 
     def __call__(self, clips: Sequence[Samples]) -> list[list[float] | None]:
         return map_clips(self._embed, clips, self._device)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from espnet_cot.errors import UserError
-from espnet_cot.pretrained import fetch_model
+from espnet_cot.console.errors import UserError
+from espnet_cot.files.pretrained import fetch_model
 from espnet_cot.scoring.settings import JudgeSettings
 
 JUDGES = ("judge", "dev_judge")
@@ -30,7 +30,7 @@ class Measure:
             self.load("cpu")  # these two download only as they load
 
     def load(self, device: str) -> Callable[[Sequence[Any]], Sequence[Any]]:
-        from espnet_cot.recognisers.whisper import load_whisper
+        from espnet_cot.models.external.whisper import load_whisper
         from espnet_cot.scoring import embeddings, mos, perplexity
 
         loaders: dict[str, Callable[[Any, str], Any]] = {

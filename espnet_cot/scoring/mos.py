@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from transformers.audio_utils import mel_filter_bank, power_to_db
 
-from espnet_cot.compute import map_clips
+from espnet_cot.accel.devices import map_clips
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import LONGEST_ATTENDED, Samples, is_silent, speech_pieces
-from espnet_cot.errors import UserError
-from espnet_cot.pretrained import one_thread_session
+from espnet_cot.files.pretrained import one_thread_session
 from espnet_cot.scoring.measures import RATE
 
 LOWEST = 1.0

@@ -7,8 +7,8 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from espnet_cot.onednn import for_inference
-from espnet_cot.pretrained import load_pretrained, load_whole
+from espnet_cot.accel.speedups import for_inference
+from espnet_cot.files.pretrained import load_pretrained, load_whole
 from espnet_cot.scoring.kinds import Ratio
 
 IGNORED = -100

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
-from espnet_cot.compute import clips_at_once
+from espnet_cot.accel.devices import clips_at_once
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.scoring.endings import lacks_ending
 from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics

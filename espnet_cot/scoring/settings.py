@@ -5,10 +5,7 @@ from typing import Any, Literal
 from pydantic import PositiveInt
 
 from espnet_cot.config.section import Precision, Section
-
-
-class SelectSettings(Section):
-    model: str = "facebook/wav2vec2-base-960h"  # CTC, so never the judge
+from espnet_cot.models.inference_settings import SelectSettings
 
 
 class RecipeSelectSettings(SelectSettings):

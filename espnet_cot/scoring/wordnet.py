@@ -3,7 +3,7 @@
 import contextlib
 import io
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 
 def fetch_wordnet() -> None:

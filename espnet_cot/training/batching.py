@@ -18,16 +18,16 @@ class Place:
     batch: int = 0
 
 
-class Share(NamedTuple):
+class RankSlice(NamedTuple):
     """One of several equal parts: of the ranks, or of a batch's examples."""
 
-    own: int = 0
+    number: int = 0
     parts: int = 1
 
-    def deal(self, batches: int) -> list[tuple[int, "Share"]]:
+    def deal(self, batches: int) -> list[tuple[int, "RankSlice"]]:
         """This rank's batches, by number. Where they do not go round, each is cut into shares until they do."""
         shares = self.parts // math.gcd(batches, self.parts)
-        return [(n // shares, Share(n % shares, shares)) for n in range(self.own, batches * shares, self.parts)]
+        return [(n // shares, RankSlice(n % shares, shares)) for n in range(self.number, batches * shares, self.parts)]
 
 
 def pack(order: Indexes, lengths: Indexes, budget: int) -> list[Indexes]:

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.atomic import remove_drafts, replacing_file
 from espnet_cot.training.batching import Place
 from espnet_cot.training.ranks import Ranks, laid_out_as, whole
@@ -50,7 +50,7 @@ class Checkpoints:
 
     def resume(self) -> Progress:
         path = self.folder / CHECKPOINT
-        if self.ranks.own == 0:
+        if self.ranks.rank == 0:
             remove_drafts(self.folder)
         if not path.is_file():
             return Progress(history=[])
@@ -101,11 +101,11 @@ class Checkpoints:
             name: each.cpu().contiguous()
             for name, part in tensors.items()
             for each in [whole(part)]
-            if self.ranks.own == 0
+            if self.ranks.rank == 0
         }
 
     def _write(self, name: str, write: Callable[[Path], None]) -> None:
-        if self.ranks.own == 0:
+        if self.ranks.rank == 0:
             try:
                 with replacing_file(self.folder / name) as draft:
                     write(draft)

@@ -13,13 +13,13 @@ import torch
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
-from espnet_cot.compute import mixed_precision
+from espnet_cot.accel.devices import mixed_precision
+from espnet_cot.console.progress import progress_bar
 from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.progress import progress_bar
-from espnet_cot.training.batching import Indexes, Place, Schedule, Share
+from espnet_cot.training.batching import Indexes, Place, RankSlice, Schedule
 from espnet_cot.training.checkpoints import Checkpoints, Progress, not_finite
 from espnet_cot.training.optimizers import make_optimizers, rate_share
-from espnet_cot.training.ranks import Ranks, own_part, spread, whole
+from espnet_cot.training.ranks import Ranks, own_part, whole, wrap_for_ranks
 from espnet_cot.training.settings import LoopSettings
 from espnet_cot.training.tally import Tally, Totals
 
@@ -34,9 +34,9 @@ class Task(Protocol):
     schedule: Schedule
     blocks: Sequence[nn.Module]  # the model's repeated layers, which every batch uses
 
-    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: Share) -> Any: ...
+    def train_batch(self, examples: Indexes, rng: np.random.Generator, share: RankSlice) -> Any: ...
 
-    def dev_batches(self, rank: Share) -> Iterable[Any]:
+    def dev_batches(self, rank: RankSlice) -> Iterable[Any]:
         """This rank's, which are as many as any other's."""
 
     @property
@@ -48,10 +48,10 @@ def train(
     model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks = ALONE
 ) -> Progress:
     """Train, or go on from the checkpoint in `folder`, where the weights to keep are then found too."""
-    return Loop(model, task, settings, folder, device, ranks).run()
+    return Trainer(model, task, settings, folder, device, ranks).run()
 
 
-class Loop:
+class Trainer:
     def __init__(
         self, model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks
     ) -> None:
@@ -60,13 +60,15 @@ class Loop:
             # The compiler gives up on a checkpoint that it cannot trace whole, so there it starts inside.
             for part in block.children() if settings.checkpoint_activations else [block]:
                 part.compile(dynamic=True)
-        self._objective = spread(model, task.losses, task.blocks, ranks, device, sharded=settings.parallel == "fsdp")
+        self._objective = wrap_for_ranks(
+            model, task.losses, task.blocks, ranks, device, sharded=settings.parallel == "fsdp"
+        )
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizers = make_optimizers(model, settings)
         self._checkpoints = Checkpoints(folder, model, self._optimizers, ranks)
         self._progress = progress = self._checkpoints.resume()
         self._board = None
-        if ranks.own == 0:
+        if ranks.rank == 0:
             self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=progress.step + bool(progress.step))
             if progress.step:
                 log.info("Going on from step %d of %s", progress.step, folder)
@@ -76,7 +78,7 @@ class Loop:
         batches = self._task.schedule.starting_at(progress.place)
         with (
             self._board or contextlib.nullcontext(),
-            progress_bar("steps", settings.max_steps, done=progress.step, shown=self._ranks.own == 0) as bar,
+            progress_bar("steps", settings.max_steps, done=progress.step, shown=self._ranks.rank == 0) as bar,
         ):
             if not progress.history:
                 self._evaluate()
@@ -158,7 +160,7 @@ class Loop:
         names = [name.removesuffix("/loss") for name in means if name.endswith("/loss")]
         accuracies = {name: f" ({means[f'{name}/accuracy']:.1%})" for name in names if f"{name}/accuracy" in means}
         figures = (f"{name} {means[f'{name}/loss']:.3f}{accuracies.get(name, '')}" for name in names)
-        if self._ranks.own == 0:
+        if self._ranks.rank == 0:
             log.info("Step %d, dev loss (accuracy): %s", progress.step, ", ".join(figures))
 
     def _record(self, set_name: str, history: list[dict[str, float]], means: dict[str, float]) -> None:

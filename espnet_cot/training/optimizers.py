@@ -67,11 +67,14 @@ def make_optimizers(model: nn.Module, settings: LoopSettings) -> list[torch.opti
     """Muon, where asked for, takes the weights of linear layers; AdamW takes the rest. Only matrices decay."""
     tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
     linear = {id(module.weight) for module in model.modules() if isinstance(module, nn.Linear)} - tables
+    slower: list[Any] = [module for module in model.modules() if hasattr(module, "rate_scale")]
+    scales = {id(weight): module.rate_scale for module in slower for weight in module.parameters()}
     groups: dict[tuple[bool, float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         if not weight.requires_grad:
             continue
         rate = settings.learning_rate * (settings.backbone_rate_scale if name.startswith("backbone.") else 1)
+        rate *= scales.get(id(weight), 1)
         decay = settings.weight_decay if weight.ndim > 1 else 0.0
         groups.setdefault((settings.optimizer == "muon" and id(weight) in linear, rate, decay), []).append(weight)
     adamw, muon = (

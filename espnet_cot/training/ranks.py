@@ -12,18 +12,18 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.distributed.tensor import DTensor, distribute_tensor
 
-from espnet_cot.training.batching import Share
+from espnet_cot.training.batching import RankSlice
 from espnet_cot.training.tally import Tally
 
 
 @dataclass(frozen=True)
 class Ranks:
-    own: int = 0
+    rank: int = 0
     count: int = 1
 
     @property
-    def share(self) -> Share:
-        return Share(self.own, self.count)
+    def share(self) -> RankSlice:
+        return RankSlice(self.rank, self.count)
 
     def summed(self, values: Tensor) -> Tensor:
         if dist.is_initialized():
@@ -36,7 +36,7 @@ class Ranks:
 
 
 @contextlib.contextmanager
-def joined(device: str) -> Iterator[Ranks]:
+def process_group(device: str) -> Iterator[Ranks]:
     """The group that torchrun started, if it did."""
     if "LOCAL_RANK" not in os.environ:
         yield Ranks()
@@ -66,7 +66,7 @@ class Objective(nn.Module):
         return loss, {name: torch.stack(tally).detach() for name, tally in tallies.items()}
 
 
-def spread(
+def wrap_for_ranks(
     model: nn.Module,
     losses: Callable[[Any, Any], dict[str, Tally]],
     blocks: Sequence[nn.Module],

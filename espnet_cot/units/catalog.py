@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.units.centroids import read_centroids
 from espnet_cot.units.codec import Codec
 from espnet_cot.units.espnet_models import EspnetCodec

@@ -3,14 +3,15 @@
 import math
 import pickle
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import numpy as np
 import numpy.typing as npt
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 
 Centroids = npt.NDArray[np.float32]  # [clusters, dim]
 FORMAT = "1"
@@ -36,7 +37,7 @@ def take_centroids(path: Path) -> Centroids:
         return read_centroids(path)
     try:
         with path.open("rb") as file:
-            centroids = _Reader(file).load().state["cluster_centers_"]
+            centroids = _Reader(file).load().state["cluster_centers_"].state
         if centroids.ndim != 2 or not np.isfinite(centroids).all():
             raise ValueError("no matrix of finite numbers")
     except (pickle.UnpicklingError, AttributeError, EOFError, LookupError, TypeError, ValueError) as error:
@@ -56,23 +57,18 @@ class _Inert:
         self.state = state
 
 
-class _Reader(pickle._Unpickler):
-    """joblib follows each array's description with its raw bytes, so it too builds on the unpickler in Python."""
-
-    stack: list[Any]
+class _Reader(pickle.Unpickler):
+    """joblib follows each array's description with its raw bytes, which are read as soon as that is built."""
 
     def __init__(self, file: BinaryIO) -> None:
-        super().__init__(file)
+        super().__init__(SimpleNamespace(read=file.read, readline=file.readline))  # with no `peek`, it reads no further
         self._file = file
 
     def find_class(self, module: str, name: str) -> type:
-        return type(name if name.isidentifier() else "Unnamed", (_Inert,), {})
+        def read_array(wrapper: _Inert, description: dict[str, Any]) -> None:
+            wrapper.state = self._array(**description)
 
-    def _build(self) -> None:
-        state = self.stack.pop()
-        self.stack[-1].state = state
-        if type(self.stack[-1]).__name__ == "NumpyArrayWrapper":
-            self.stack[-1] = self._array(**state)
+        return type("Array", (_Inert,), {"__setstate__": read_array}) if name == "NumpyArrayWrapper" else _Inert
 
     def _array(self, shape: Any, order: Any, dtype: _Inert, numpy_array_alignment_bytes: Any = None, **_: Any) -> Any:
         if (code := dtype.arguments[0]) not in ("f2", "f4", "f8", "i4", "i8", "u4", "u8", "b1"):
@@ -83,5 +79,3 @@ class _Reader(pickle._Unpickler):
         if not 0 <= (size := math.prod(shape) * kind.itemsize) < 2**32:
             raise ValueError("it holds an array of over 4 GiB")
         return np.frombuffer(self._file.read(size), kind).reshape(shape, order=order)
-
-    dispatch: ClassVar[dict[int, Any]] = {**pickle._Unpickler.dispatch, pickle.BUILD[0]: _build}

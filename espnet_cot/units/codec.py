@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from espnet_cot.compute import map_clips
+from espnet_cot.accel.devices import map_clips
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
-from espnet_cot.errors import UserError
 from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks, Stream

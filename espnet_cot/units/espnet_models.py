@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from espnet_cot.errors import UserError
-from espnet_cot.espnet_files import locate_checkpoint, read_config, read_state_dict
+from espnet_cot.console.errors import UserError
+from espnet_cot.files.espnet import locate_checkpoint, read_config, read_state_dict
 from espnet_cot.units.codec import Codec
 from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.tokenizer import Codebooks

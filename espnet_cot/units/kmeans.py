@@ -7,8 +7,8 @@ import numpy as np
 import numpy.typing as npt
 from sklearn.cluster import MiniBatchKMeans
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
-from espnet_cot.errors import UserError
 from espnet_cot.units.settings import SslSettings
 from espnet_cot.units.ssl import RATE, SslFeatures
 from espnet_cot.units.stacked import at_frame_rate

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from transformers import AutoFeatureExtractor, AutoModel
 
-from espnet_cot.compute import map_clips
+from espnet_cot.accel.devices import map_clips
+from espnet_cot.accel.speedups import for_inference
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
-from espnet_cot.errors import UserError
-from espnet_cot.onednn import for_inference, for_waveforms
-from espnet_cot.pretrained import load_pretrained, load_whole
+from espnet_cot.files.pretrained import load_pretrained, load_whole
 from espnet_cot.units.espnet_models import load_espnet
 from espnet_cot.units.settings import SslSettings
 
@@ -35,7 +35,7 @@ class SslFeatures:
                 model.encoder.layers = model.encoder.layers[: settings.layer + 1]
         if (settings.layer or 0) > last:
             raise UserError(f"units.ssl.layer is {settings.layer}, but the last of {settings.model} is {last}")
-        self._model = (for_inference if settings.library == "espnet" else for_waveforms)(model.to(device))
+        self._model = for_inference(model.to(device))
 
     def __call__(self, clips: Sequence[Samples]) -> list[Tensor]:
         """Each [frames, dim], on the CPU."""

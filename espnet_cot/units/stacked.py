@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, pad
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, resample
-from espnet_cot.errors import UserError
 from espnet_cot.units.codec import Codec
 from espnet_cot.units.settings import SslSettings
 from espnet_cot.units.ssl import HOP, RATE, SslFeatures

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import torch
 
+from espnet_cot.accel.speedups import linear
 from espnet_cot.data.audio import Samples
-from espnet_cot.onednn import linear
 from espnet_cot.units.settings import TokenizerIdentity, UnitSettings
 from espnet_cot.units.store import Units
 

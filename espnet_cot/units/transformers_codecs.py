@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig, AutoModel
 
+from espnet_cot.accel.seanet import Carried, TimeMajorSeanet
+from espnet_cot.accel.speedups import for_inference
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples
-from espnet_cot.errors import UserError
-from espnet_cot.onednn import for_inference
-from espnet_cot.pretrained import load_pretrained
+from espnet_cot.files.pretrained import load_pretrained
 from espnet_cot.units.codec import Codec
-from espnet_cot.units.seanet import Carried, TimeMajorSeanet
 from espnet_cot.units.settings import UnitSettings
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks, Stream, half_norms, residual_codes
@@ -32,8 +32,7 @@ class Mimi(Codec):
 
     def __init__(self, settings: UnitSettings, device: str) -> None:
         self._model = model = _load(settings, device)
-        self._is_causal = all(TimeMajorSeanet.suits(half.config) for half in (model.encoder, model.decoder))
-        self._hastened, self._lock = set[str](), threading.Lock()
+        self._ready, self._lock = set[str](), threading.Lock()
         self._quantizers = (
             model.quantizer.semantic_residual_vector_quantizer,
             model.quantizer.acoustic_residual_vector_quantizer,
@@ -47,25 +46,25 @@ class Mimi(Codec):
         self.codebooks = Codebooks(self._vectors.cpu(), owners)
 
     def encode(self, clips: Sequence[Samples]) -> list[Units]:
-        self._hasten("encoder", self._hop)
+        self._speed_up("encoder", self._hop)
         return super().encode(clips)
 
     def decode(self, units: Sequence[Units]) -> list[Samples]:
-        self._hasten("decoder", self._model.decoder.config.latent_stride)
+        self._speed_up("decoder", self._model.decoder.config.latent_stride)
         return super().decode(units)
 
     def stream(self) -> Stream:
+        """Only our own convolutions carry their state over."""
         self.decode([])
-        return _MimiStream(self._model, self._device) if self._is_causal else super().stream()
+        can_carry = isinstance(self._model.decoder.decoder_seanet, TimeMajorSeanet)
+        return _MimiStream(self._model, self._device) if can_carry else super().stream()
 
-    def _hasten(self, name: str, rows_a_frame: int) -> None:
+    def _speed_up(self, half: str, rows_a_frame: int) -> None:
         """Each half only when it is first used, for this copies its weights."""
         with self._lock:
-            if name not in self._hastened:
-                half, seanet = for_inference(getattr(self._model, name), stepwise=True), f"{name}_seanet"
-                if self._is_causal:
-                    setattr(half, seanet, TimeMajorSeanet(getattr(half, seanet), rows_a_frame))
-                self._hastened.add(name)
+            if half not in self._ready:
+                for_inference(getattr(self._model, half), stepwise=True, seanet=(f"{half}_seanet", rows_a_frame))
+                self._ready.add(half)
 
     def _codes(self, wave: Tensor) -> Tensor:
         latents, codes, first = self._model.encoder(wave).latents, [], 0

@@ -5,11 +5,11 @@ import json
 import pytest
 
 import espnet_cot
-from espnet_cot.chat import ChatModel
 from espnet_cot.cli.main import main
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import resample
-from espnet_cot.errors import UserError
-from espnet_cot.recognisers.whisper import Whisper
+from espnet_cot.models.external.chat import ChatModel
+from espnet_cot.models.external.whisper import Whisper
 from espnet_cot.scoring.metrics import TextMetrics
 
 CHAT, RECOGNISER = "HuggingFaceTB/SmolLM2-135M-Instruct", "openai/whisper-tiny"

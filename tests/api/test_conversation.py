@@ -6,9 +6,9 @@ import pytest
 import espnet_cot
 from espnet_cot.api.conversation import Written
 from espnet_cot.cli.main import main
-from espnet_cot.errors import UserError
-from espnet_cot.speechlm.context import Context
-from espnet_cot.speechlm.history import HISTORY
+from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
+from espnet_cot.models.speechlm.sequences.history import HISTORY
 from tests.invented import babble, put
 
 QUESTIONS = [(babble(0.6, 8000, seed), 8000) for seed in range(5)]
@@ -27,8 +27,8 @@ def test_texts_come_first_and_the_chunks_add_up_to_the_whole_utterance(model):
 
 
 def test_the_first_audio_comes_before_the_rest_is_generated(model, monkeypatch):
-    feeds, feed = [], Context.feed
-    monkeypatch.setattr(Context, "feed", lambda *arguments: feeds.append(1) or feed(*arguments))
+    feeds, feed = [], PromptCache.feed
+    monkeypatch.setattr(PromptCache, "feed", lambda *arguments: feeds.append(1) or feed(*arguments))
     before_audio = []
     for seconds in (0.4, 20):
         feeds.clear()
@@ -40,8 +40,8 @@ def test_the_first_audio_comes_before_the_rest_is_generated(model, monkeypatch):
 
 def test_a_reused_prefix_gives_what_a_fresh_prefill_gives_and_is_not_fed_again(model, monkeypatch):
     conversation, decoder = model.conversation(), model.bundle.decoder(model.settings.decode)
-    starts, feed = [], Context.feed
-    monkeypatch.setattr(Context, "feed", lambda *arguments: starts.append(int(arguments[2])) or feed(*arguments))
+    starts, feed = [], PromptCache.feed
+    monkeypatch.setattr(PromptCache, "feed", lambda *arguments: starts.append(int(arguments[2])) or feed(*arguments))
     for question in QUESTIONS:  # more than the history holds
         history = conversation.history
         starts.clear()

@@ -6,8 +6,8 @@ import pytest
 
 import espnet_cot
 from espnet_cot.cli.main import main
-from espnet_cot.errors import UserError
-from espnet_cot.speechlm.decoder import Decoder
+from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.decoding.decoder import Decoder
 from tests.invented import NOISES, babble, noise, put
 from tests.test_stored_formats import STORED
 
@@ -71,6 +71,8 @@ def test_speak_warns_only_of_speech_that_is_too_short(run):
 
 
 def test_a_joint_model_flags_speech_that_is_too_short(monkeypatch):
-    monkeypatch.setattr("espnet_cot.joint.vocoder.Vocoder.decode", lambda _, mels: [babble(0.5, 16_000)] * len(mels))
+    monkeypatch.setattr(
+        "espnet_cot.models.joint.vocoder.Vocoder.decode", lambda _, mels: [babble(0.5, 16_000)] * len(mels)
+    )
     speeches = espnet_cot.load(STORED / "joint_model").speak_all(["a b", "abcd " * 9])
     assert [each.unfinished for each in speeches] == [False, True]

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 import espnet_cot
 from espnet_cot.cli.main import main
 from espnet_cot.data.clips import load_clip
-from espnet_cot.speechlm.decoder import Decoder
+from espnet_cot.models.speechlm.decoding.decoder import Decoder
 from tests.invented import babble
 
 

@@ -15,10 +15,10 @@ from safetensors import SafetensorError
 
 from espnet_cot.cli import inference
 from espnet_cot.cli.main import main
-from espnet_cot.errors import UserError, one_line
+from espnet_cot.console.errors import UserError, one_line
 from espnet_cot.files.records import read_json, read_lines
-from espnet_cot.launch.job import Job
-from espnet_cot.speechlm.text import PIECES_FILE
+from espnet_cot.models.speechlm.sequences.text import PIECES_FILE
+from espnet_cot.pipeline.launch.job import Job
 from tests.invented import put
 from tests.test_stored_formats import STORED
 

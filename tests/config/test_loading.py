@@ -1,8 +1,8 @@
 import pytest
 
 from espnet_cot.config.loading import build, file_layers, override_layer
-from espnet_cot.errors import UserError
-from espnet_cot.stages.settings import Settings
+from espnet_cot.console.errors import UserError
+from espnet_cot.recipes.dialogue.settings import Settings
 
 
 def load(tmp_path, text, *overrides):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from espnet_cot.corpora.mini_voices import RATE, Voices
-from espnet_cot.recognisers.whisper import Whisper
+from espnet_cot.models.external.whisper import Whisper
 from tests.invented import put, two_sides
 
 STEREO = two_sides([(0, 1, 3), (1, 4, 6)], 8)

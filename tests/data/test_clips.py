@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import resample
 from espnet_cot.data.clips import load_clip
-from espnet_cot.errors import UserError
 from tests.invented import babble
 
 RATE = 24_000

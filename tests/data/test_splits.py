@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.settings import SplitSettings
 from espnet_cot.data.splits import assign_sets
-from espnet_cot.errors import UserError
 
 
 @given(st.lists(st.text(min_size=1, max_size=4), min_size=3, max_size=40, unique=True), st.integers(3, 40))

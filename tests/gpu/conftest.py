@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from espnet_cot.speechlm.settings import LossSettings, PhaseSettings
+from espnet_cot.models.speechlm.settings import LossSettings, PhaseSettings
 from espnet_cot.training.loop import train
 from espnet_cot.units.settings import UnitSettings
 from tests.pretrained import save_mimi

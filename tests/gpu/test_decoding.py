@@ -3,12 +3,12 @@ import pytest
 import torch
 from transformers import MimiModel
 
-from espnet_cot.joint import settings as joint
-from espnet_cot.joint.alphabet import BLANK
-from espnet_cot.joint.runner import Runner
-from espnet_cot.speechlm.context import Context
-from espnet_cot.speechlm.folder import Bundle
-from espnet_cot.speechlm.settings import DecodeSettings, Sampling
+from espnet_cot.models.joint import settings as joint
+from espnet_cot.models.joint.alphabet import BLANK
+from espnet_cot.models.joint.runner import Runner
+from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
+from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.settings import DecodeSettings, Sampling
 from espnet_cot.units.transformers_codecs import Mimi
 from tests.invented import babble
 from tests.tiny_joint import RATE, tiny_bundle
@@ -51,7 +51,7 @@ def test_the_device_speaks_as_the_cpu_does(learnt, device):
 @pytest.mark.parametrize("samples", [1, 3])
 def test_cuda_graphs_draw_what_eager_steps_do(learnt, device, monkeypatch, samples):
     if device == "cpu":
-        pytest.skip("tests/speechlm checks their fixed shapes on a CPU")
+        pytest.skip("tests/models checks their fixed shapes on a CPU")
     replays, replay = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(1) or replay(graph))
     hot = {"samples": samples, "reply": Sampling(temperature=9.0), "speech": Sampling(temperature=9.0)}
@@ -62,7 +62,7 @@ def test_cuda_graphs_draw_what_eager_steps_do(learnt, device, monkeypatch, sampl
 
 def test_a_stream_equals_a_batch(learnt, device):
     bundle, wanted = Bundle.load(learnt[0], device).for_decoding(), decode(learnt, device, **GREEDY)
-    decoder, context = bundle.decoder(DecodeSettings(**LIMITS | GREEDY)), Context(bundle.model, 1)
+    decoder, context = bundle.decoder(DecodeSettings(**LIMITS | GREEDY)), PromptCache(bundle.model, 1)
     for name, fields in given(bundle, learnt[1]).items():
         made = [part for _, part in decoder.stream(bundle.description.chain, name, fields, context)]
         assert [text.raw for text in made[:2]] == wanted[name][0]

@@ -2,15 +2,15 @@ import pytest
 import torch
 from torch.distributed.tensor import DTensor
 
-from espnet_cot.joint.settings import TrainSettings
-from espnet_cot.joint.task import JointTask
-from espnet_cot.launch.ranks import free_port
-from espnet_cot.speechlm.attention import Packed
-from espnet_cot.speechlm.lora import add_adapters
-from espnet_cot.speechlm.settings import LoraSettings, PhaseSettings
+from espnet_cot.models.joint.settings import TrainSettings
+from espnet_cot.models.joint.task import JointTask
+from espnet_cot.models.speechlm.network.attention import Packed
+from espnet_cot.models.speechlm.network.lora import add_adapters
+from espnet_cot.models.speechlm.settings import LoraSettings, PhaseSettings
+from espnet_cot.pipeline.launch.ranks import free_port
 from espnet_cot.training.checkpoints import load_kept_weights
 from espnet_cot.training.loop import train
-from espnet_cot.training.ranks import joined
+from espnet_cot.training.ranks import process_group
 from tests.tiny_joint import random_examples, tiny_bundle
 from tests.tiny_model import make_task
 
@@ -30,7 +30,7 @@ def run(start, head, folder, device, **changes):
         add_adapters(bundle.model, settings.lora)
     if head == "talker":  # dropout is drawn otherwise on a GPU
         bundle.model.train = lambda mode=True: torch.nn.Module.train(bundle.model, False)
-    with joined(device) as ranks:
+    with process_group(device) as ranks:
         task = make_task(bundle, settings, examples, examples, [chain])
         history = train(bundle.model, task, settings, folder, device, ranks).history
     return bundle.model, [figures["loss"] for figures in history]

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from espnet_cot.compute import on_all_cores
+from espnet_cot.accel.devices import on_all_cores
 from espnet_cot.corpora.mini_voices import RATE, Voices
 from espnet_cot.data.audio import resample
-from espnet_cot.piper import SeededVoice
-from espnet_cot.recognisers.ctc import CtcRecogniser
-from espnet_cot.recognisers.whisper import load_whisper, spellings_of
+from espnet_cot.models.external.ctc import CtcRecogniser
+from espnet_cot.models.external.piper import SeededVoice
+from espnet_cot.models.external.whisper import load_whisper, spellings_of
+from espnet_cot.recipes.dialogue.settings import CascadeSettings
 from espnet_cot.scoring.selection import Selector
-from espnet_cot.stages.settings import CascadeSettings
 from tests.invented import NOISES, noise
 from tests.pretrained import save_openai_whisper
 
@@ -35,7 +35,7 @@ def test_the_most_intelligible_sample_wins_and_those_after_a_perfect_one_are_not
 
 
 def test_the_selector_hears_a_long_clip_in_pieces(spoken, monkeypatch):
-    monkeypatch.setattr("espnet_cot.recognisers.ctc.LONGEST_ATTENDED", 4)
+    monkeypatch.setattr("espnet_cot.models.external.ctc.LONGEST_ATTENDED", 4)
     clip = np.pad(resample(spoken[1], RATE, 16_000), (0, 12_000))
     heard = CtcRecogniser("facebook/wav2vec2-base-960h", "cpu").hear([np.tile(clip, 3), clip * 0])
     assert heard == [" ".join(["PLEASE CLOSE THE WINDOW"] * 3), ""]

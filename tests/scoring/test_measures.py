@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.scoring.measures import RATE, Measure
 from tests.invented import babble, put
 from tests.pretrained import save_wav2vec2

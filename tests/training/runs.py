@@ -6,12 +6,12 @@ import os
 import torch
 from torch.distributed.tensor import DTensor
 
-from espnet_cot.joint.settings import TrainSettings
-from espnet_cot.joint.task import JointTask
-from espnet_cot.speechlm.lora import add_adapters
-from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
+from espnet_cot.models.joint.settings import TrainSettings
+from espnet_cot.models.joint.task import JointTask
+from espnet_cot.models.speechlm.network.lora import add_adapters
+from espnet_cot.models.speechlm.settings import NoiseSettings, PhaseSettings
 from espnet_cot.training.loop import train
-from espnet_cot.training.ranks import joined
+from espnet_cot.training.ranks import process_group
 from tests.tiny_joint import random_examples, tiny_bundle
 from tests.tiny_model import CHAINS, make_bundle, make_examples, make_task
 
@@ -35,7 +35,7 @@ class Stop(Exception):
 
 def train_each(runs):
     """By folder: the changes to the settings, and a step at which to stop short."""
-    with joined("cpu") as ranks:
+    with process_group("cpu") as ranks:
         for folder, (changes, stop) in runs.items():
             settings, bundle = PhaseSettings(**USUAL | changes), make_bundle("depth_mean")
             if settings.lora:
@@ -55,7 +55,7 @@ def train_each(runs):
                 "held": held / sum(map(torch.numel, weights)),
                 "node": os.environ.get("GROUP_RANK"),
             }
-            (folder / f"rank{ranks.own}.json").write_text(json.dumps(facts))
+            (folder / f"rank{ranks.rank}.json").write_text(json.dumps(facts))
 
 
 def train_joint(folder, parallel):
@@ -63,7 +63,7 @@ def train_joint(folder, parallel):
     changes = {"batch_rows": 120, "parallel": parallel}
     settings = TrainSettings(**{key: value for key, value in USUAL.items() if key != "noise"} | changes)
     bundle, examples = tiny_bundle(), random_examples()
-    with joined("cpu") as ranks:
+    with process_group("cpu") as ranks:
         train(bundle.network, JointTask(bundle, examples, examples, settings, None), settings, folder, "cpu", ranks)
 
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from espnet_cot.errors import UserError
-from espnet_cot.speechlm.settings import NoiseSettings, PhaseSettings
-from espnet_cot.training.batching import Share
+from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.settings import NoiseSettings, PhaseSettings
+from espnet_cot.training.batching import RankSlice
 from espnet_cot.training.checkpoints import CHECKPOINT, KEPT, load_kept_weights
 from espnet_cot.training.loop import train
 from espnet_cot.training.optimizers import Muon
@@ -140,7 +140,7 @@ def test_activation_checkpointing_computes_each_layer_again(checkpointing, passe
     bundle, examples, calls = make_bundle(), make_examples(2), []
     task = make_task(bundle, PhaseSettings(checkpoint_activations=checkpointing), examples, examples)
     task.blocks[0].self_attn.register_forward_hook(lambda *_: calls.append(1))
-    task.losses(bundle.model.train(), next(task.dev_batches(Share())))["tts"].loss.backward()
+    task.losses(bundle.model.train(), next(task.dev_batches(RankSlice())))["tts"].loss.backward()
     assert len(calls) == passes
 
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from espnet_cot.errors import UserError
-from espnet_cot.launch.launcher import Launcher
-from espnet_cot.speechlm.settings import LoraSettings, NoiseSettings
-from espnet_cot.training.batching import Share
+from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.settings import LoraSettings, NoiseSettings
+from espnet_cot.pipeline.launch.launcher import Launcher
+from espnet_cot.training.batching import RankSlice
 from tests.training.runs import train_each, train_joint
 
 KINDS = {
@@ -100,9 +100,12 @@ def test_a_rank_s_error_is_the_stage_s(tmp_path):
 
 @given(st.integers(1, 12), st.integers(1, 12))
 def test_every_rank_gets_as_many_turns_and_all_is_dealt_once(ranks, batches):
-    dealt = [Share(rank, ranks).deal(batches) for rank in range(ranks)]
+    dealt = [RankSlice(rank, ranks).deal(batches) for rank in range(ranks)]
     assert len({len(own) for own in dealt}) == 1
     examples = [
-        (number, example) for own in dealt for number, share in own for example in range(20)[share.own :: share.parts]
+        (number, example)
+        for own in dealt
+        for number, share in own
+        for example in range(20)[share.number :: share.parts]
     ]
     assert sorted(examples) == [(number, example) for number in range(batches) for example in range(20)]

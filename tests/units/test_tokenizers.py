@@ -10,7 +10,7 @@ import torch
 import transformers
 from sklearn.cluster import MiniBatchKMeans
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.units.catalog import load_codec, load_tokenizer
 from espnet_cot.units.centroids import take_centroids, write_centroids
 from espnet_cot.units.espnet_models import TASKS

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.problems import Problems
-from espnet_cot.errors import UserError
 from espnet_cot.files.search import read_text
 
 DELIMITERS = ",;\t|"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from praatio import textgrid
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.formats.entries import Entry
 from espnet_cot.corpora.problems import Problems
-from espnet_cot.errors import UserError
 from espnet_cot.files.search import read_text
 
 TIER_NAME = re.compile(

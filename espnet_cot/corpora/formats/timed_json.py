@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.formats.entries import Entry, seconds
 from espnet_cot.corpora.problems import Problems
-from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_json
 
 

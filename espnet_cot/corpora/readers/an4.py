@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.ledger import END_OF_FILE, Audio, Ledger, Row
 from espnet_cot.corpora.readers.discs import Discs
-from espnet_cot.errors import UserError
 from espnet_cot.files.search import numbered_lines
 
 LINE = re.compile(r"(?:<s>)?(.*?)(?:</s>)?\s*\((\w+-(\w+)-\w+)\)")  # words (utterance-speaker-microphone)

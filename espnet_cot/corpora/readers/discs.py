@@ -4,7 +4,7 @@ import filecmp
 import re
 from pathlib import Path
 
-from espnet_cot.errors import UserError
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.search import files_below
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.data.levels import levels
 from espnet_cot.data.sources import AudioError
-from espnet_cot.errors import UserError
 from espnet_cot.files.records import read_json
 from espnet_cot.files.search import files_below
 

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.formats.entries import seconds
 from espnet_cot.corpora.ledger import END_OF_FILE, Audio, Ledger, Row
 from espnet_cot.corpora.problems import Problems
 from espnet_cot.data.sources import Source
-from espnet_cot.errors import UserError
 from espnet_cot.files.search import numbered_lines, typed_path
 
 # The usual pipe of an LDC recipe only picks a channel, so the file is read directly and nothing is run.

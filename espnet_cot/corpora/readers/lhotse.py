@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.data.manifests import LABELS
 from espnet_cot.data.sources import Source
-from espnet_cot.errors import UserError
 from espnet_cot.files.records import Record
 from espnet_cot.files.search import files_below, typed_path
 

@@ -5,10 +5,10 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.formats.delimited import parse_table
 from espnet_cot.corpora.formats.entries import Spellings, channel_numbers, seconds
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
-from espnet_cot.errors import UserError
 from espnet_cot.files.search import typed_path
 
 REQUIRED = ("audio", "speaker", "start", "end", "text")

@@ -1,0 +1,1 @@
+"""Devices, and the tricks that make models quick on them."""

@@ -1,1 +1,0 @@
-"""Running a stage's shards as jobs."""

@@ -1,0 +1,1 @@
+"""Others' pretrained models: Whisper, a CTC recogniser, a chat model, and Piper's voices."""

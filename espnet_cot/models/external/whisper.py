@@ -1,0 +1,124 @@
+"""Whisper, the judge of generated speech and the transcriber of calls that have no transcript."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from transformers import AutoProcessor, AutoTokenizer, WhisperForConditionalGeneration
+from transformers.modeling_outputs import BaseModelOutput
+
+from espnet_cot.accel.devices import map_clips, uses_bfloat16
+from espnet_cot.accel.speedups import for_inference
+from espnet_cot.console.errors import UserError
+from espnet_cot.data.audio import Samples, is_silent
+from espnet_cot.data.speech_detection import has_speech
+from espnet_cot.files.pretrained import load_pretrained, quiet_transformers
+
+RATE = 16_000
+WINDOW = 30 * RATE
+
+
+class Whisper:
+    sample_rate = RATE
+
+    def __init__(
+        self, name: str, device: str, precision: str = "float32", beams: int = 1, *, detect_speech: bool = True
+    ) -> None:
+        self._detect_speech, self._beams = detect_speech, beams
+        dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
+        model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype)
+        self.model = for_inference(model.to(device))
+        self._processor, self._device = load_pretrained(AutoProcessor, name), device
+        multilingual = getattr(self.model.generation_config, "is_multilingual", False)
+        self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
+
+    def hear(self, clips: Sequence[Samples]) -> list[str]:
+        return _hear(clips, self._transcribe, self._detect_speech)
+
+    @quiet_transformers()
+    def _transcribe(self, clips: list[Samples]) -> list[str]:
+        long_form = len(clips[0]) > WINDOW
+        inputs = self._processor.feature_extractor(
+            clips,
+            sampling_rate=RATE,
+            return_tensors="pt",
+            return_attention_mask=True,
+            truncation=False,
+            padding="longest" if long_form else "max_length",
+        ).to(self._device, self.model.dtype)
+        limits = [_most_pieces(clip) for clip in clips]
+        options = {"return_timestamps": True} if long_form else {"max_new_tokens": max(limits)}
+        with torch.inference_mode():
+            if not long_form and self._device == "cpu":  # a batch's states would not fit the processor's cache
+                outputs = map_clips(self.model.model.encoder, inputs.input_features.split(1), self._device)
+                inputs = {"encoder_outputs": BaseModelOutput(torch.cat([own.last_hidden_state for own in outputs]))}
+            pieces = self.model.generate(**inputs, **self._prompt, **options, num_beams=self._beams)
+        return [
+            self._processor.decode(row[:limit], skip_special_tokens=True)
+            for row, limit in zip(pieces, limits, strict=True)
+        ]
+
+
+class OpenAiWhisper:
+    """The paper's judge, by a name such as `large` or by its checkpoint. Greedy, so that a rerun hears the same."""
+
+    sample_rate = RATE
+
+    def __init__(self, name: str, device: str) -> None:
+        self._whisper = _openai_whisper()
+        try:
+            self._model = self._whisper.load_model(name, device)
+        except (OSError, RuntimeError) as error:
+            raise UserError(f"score.judge: openai-whisper cannot load {name} ({error})") from error
+        self._options = {"language": "en", "temperature": 0.0, "fp16": False}
+
+    def hear(self, clips: Sequence[Samples]) -> list[str]:
+        return _hear(clips, self._transcribe)
+
+    def _transcribe(self, clips: list[Samples]) -> list[str]:
+        whisper, model = self._whisper, self._model
+        if len(clips[0]) > WINDOW:
+            return [model.transcribe(clips[0], **self._options)["text"]]
+        mels = [whisper.log_mel_spectrogram(whisper.pad_or_trim(clip), model.dims.n_mels) for clip in clips]
+        limits = [_most_pieces(clip) for clip in clips]
+        options = whisper.DecodingOptions(without_timestamps=True, sample_len=max(limits), **self._options)
+        results = model.decode(torch.stack(mels).to(model.device), options)
+        tokenizer = whisper.tokenizer.get_tokenizer(model.is_multilingual, num_languages=model.num_languages)
+        return [tokenizer.decode(result.tokens[:limit]) for result, limit in zip(results, limits, strict=True)]
+
+
+def load_whisper(name: str, library: str, device: str, precision: str = "float32") -> Whisper | OpenAiWhisper:
+    return Whisper(name, device, precision) if library == "transformers" else OpenAiWhisper(name, device)
+
+
+def spellings_of(name: str, library: str) -> dict[str, str]:
+    """The British and American spellings that Whisper's normaliser equates."""
+    if library == "transformers":
+        return load_pretrained(AutoTokenizer, name).english_spelling_normalizer or {}
+    return _openai_whisper().normalizers.english.EnglishSpellingNormalizer().mapping
+
+
+def _hear(clips: Sequence[Samples], transcribe: Callable[[list[Samples]], list[str]], detect: bool = True) -> list[str]:
+    """No speech, no words, where Whisper would make some up. Audio over 30 s is heard whole, alone."""
+    heard = [""] * len(clips)
+    audible = [
+        index for index, clip in enumerate(clips) if (has_speech(clip, RATE) if detect else not is_silent(clip, RATE))
+    ]
+    short = [index for index in audible if len(clips[index]) <= WINDOW]
+    for batch in ([short] if short else []) + [[index] for index in audible if index not in short]:
+        for index, text in zip(batch, transcribe([clips[index] for index in batch]), strict=True):
+            heard[index] = text.strip()
+    return heard
+
+
+def _most_pieces(clip: Samples) -> int:
+    """Whisper can loop for hundreds of pieces on noise. Nobody speaks this fast."""
+    return 16 + 12 * len(clip) // RATE
+
+
+def _openai_whisper() -> Any:
+    try:
+        import whisper.normalizers
+    except ImportError:
+        raise UserError("score.judge_library: install espnet-cot with its extra, [whisper]") from None
+    return whisper

@@ -1,0 +1,1 @@
+"""Generating each link in turn, on one KV cache."""

@@ -1,0 +1,1 @@
+"""Batches and their losses, as a task for the trainer."""

@@ -1,0 +1,55 @@
+"""Several runs in one recipe's folder. Each holds a locked file that says what it writes, for as long as it lasts."""
+
+import fcntl
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from filelock import FileLock
+
+from espnet_cot.console.errors import UserError
+
+CLAIMS = "exp/.runs"
+
+
+class Claim:
+    def __init__(self, root: Path, descriptor: int) -> None:
+        """`descriptor` is of a file in CLAIMS. The lock lasts while any process, such as run.sh, has it open."""
+        self._root, self._descriptor = root, descriptor
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+    @property
+    def checked_conf(self) -> str | None:
+        content = os.pread(self._descriptor, 1 << 20, 0)
+        return json.loads(content)["conf"] if content else None
+
+    def stake(self, tags: Collection[str], scoring: str, conf: str, *, alone: bool) -> None:
+        """Runs may share the folder if each has its own `tags`, and they score alike. One that is `alone` may not."""
+        with FileLock(self._root / CLAIMS / ".lock"):
+            for path in (self._root / CLAIMS).glob("[!.]*"):
+                if not (other := self._held_by_another(path)):
+                    continue
+                shared = sorted({*tags} & {*other["tags"]})
+                if shared or alone or other["alone"] or other["scoring"] != scoring:
+                    what = f"exp/{shared[0]}" if shared else "what both runs need"
+                    raise UserError(
+                        f"{self._root}: another run ({path.name}) is at work here, and this one would clash with it "
+                        f"over {what}; wait for it, or use another copy"
+                    )
+            own = {"tags": [*tags], "scoring": scoring, "conf": conf, "alone": alone}
+            os.ftruncate(self._descriptor, 0)
+            os.pwrite(self._descriptor, json.dumps(own).encode(), 0)
+
+    def _held_by_another(self, path: Path) -> dict[str, str] | None:
+        try:
+            with path.open("rb") as file:
+                if os.path.sameopenfile(file.fileno(), self._descriptor) or not (content := file.read()):
+                    return None
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            path.unlink()  # a killed run's
+        except BlockingIOError:
+            return json.loads(content)
+        except FileNotFoundError:
+            pass
+        return None

@@ -1,0 +1,1 @@
+"""Jobs on this machine, under Slurm, or through queue.pl."""

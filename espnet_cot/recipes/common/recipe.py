@@ -1,0 +1,118 @@
+"""What the stages of both templates see of a recipe: its folders, its settings, and the flags of this run."""
+
+import functools
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from espnet_cot.config.loading import Layer, file_layers, find, override_layer
+from espnet_cot.console.errors import UserError
+from espnet_cot.files.atomic import write_text
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.digests import OUT_OF_REACH, cache
+from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.search import files_below
+from espnet_cot.pipeline.launch.launcher import Launcher
+from espnet_cot.pipeline.shards import Body, Item, build_once, run_shards
+from espnet_cot.pipeline.stamps import Plan, read_stamp, release
+from espnet_cot.pipeline.survey import Finding, fault_of
+from espnet_cot.pipeline.workspace import Missing, Workspace
+from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.settings import SharedSettings
+from espnet_cot.recipes.common.systems import BaseSystem
+
+log = logging.getLogger(__name__)
+
+COMMANDS = "exp/commands.txt"  # those that made something
+DIGESTS = "exp/.digests"
+OUTPUT_FOLDERS = ("data", "dump", "exp")
+RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
+
+
+class BaseRecipe(Workspace):
+    """Making a recipe checks every flag and setting, before any stage has touched a file."""
+
+    settings: SharedSettings
+    systems: Mapping[str, BaseSystem[Any, Any]] = {}  # by tag
+    trained: Mapping[str, BaseSystem[Any, Any]] = {}
+    floor: BaseSystem[Any, Any]  # the real speech, through the codec or the vocoder
+
+    def __init__(self, flags: Flags) -> None:
+        super().__init__(flags.recipe_dir.resolve())
+        flags.check()
+        self.flags, self.launcher = flags, Launcher(self.root, flags.cmd_backend, flags.ngpu)
+        self.stage, self.conf_digest, self.has_made_something = 0, "", False
+        self.findings: list[Finding] = []  # of a survey
+        cache.keep_in(self.root / DIGESTS)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        cache.keep_in(self.root / DIGESTS)  # in a job
+
+    def needs_doing(self, plan: Plan, *, is_a_result: bool = True, is_a_model: bool = False) -> bool:
+        """Never in a survey, which only notes what would."""
+        name = plan.folder.relative_to(self.root)
+        if plan.done:
+            log.info("%s: up to date", name)
+            return False
+        stamp, fault = read_stamp(plan.folder), fault_of(plan, self.stage)
+        if stamp and not fault and not plan.attempt:
+            if OUT_OF_REACH in str(plan.settings):
+                log.info("%s: kept as it is, for the corpus is out of reach", name)
+                return False
+            if is_a_model and stamp.release != release():
+                log.info("%s: kept as %s trained it; --force would train it again", name, stamp.release)
+                return False
+        if self.is_surveying:
+            self.findings.append(Finding(plan, self.stage, fault))
+            return False
+        why = fault or ("--force says so" if plan.attempt else "the code has changed")
+        log.info("%s: making%s", name, f" again, for {why}" if stamp or fault else "")
+        self.has_made_something = True
+        if is_a_result:
+            self._note_command()
+        return True
+
+    def make_unless_done(self, plan: Plan, fill: Callable[[Path], object]) -> None:
+        """For what any stage, of this run or another, may be the first to need."""
+        if not plan.done:
+            if self.is_surveying:
+                self.needs_doing(plan)
+                raise Missing(f"{plan.folder} is yet to be made")
+            build_once(plan, fill)
+
+    def run_shards(
+        self, plan: Plan, body: Body[Item], items: Sequence[Item], count: int | None = None, *, on_gpus: bool = True
+    ) -> list[Path]:
+        """In --inference_nj shards unless told otherwise."""
+        launcher = self.launcher if on_gpus else self.launcher.without_gpus
+        return run_shards(launcher, plan, body, items, count or self.flags.inference_nj)
+
+    def run_job(self, plan: Plan, fill: Callable[[Path], None]) -> None:
+        self.launcher.run(plan.folder, {1: functools.partial(build_once, plan, fill)})
+        self.launcher.wait_to_see(lambda: plan.done)
+
+    def files_named(self, names: Sequence[str]) -> list[Path]:
+        """By a setting that lists files and folders."""
+        return [file for name in names for file in files_below(find(name, [Path.cwd(), self.root, BUNDLED]).resolve())]
+
+    def _read_layers(self, *names: str | Path) -> list[Layer]:
+        folders = [self.root, Path.cwd(), BUNDLED]
+        files = [find(str(name), folders) for name in names]
+        layers = [layer for path in files for layer in file_layers(path, folders)]
+        self.conf_digest = fingerprint(repr(layers))
+        return [*layers, *map(override_layer, self.flags.overrides)]
+
+    def _take_sets(self, sets: list[str]) -> None:
+        self.sets, self.test_sets = sets, self.flags.test_sets or sets[2:] or ["dev"]
+        if unknown := [name for name in self.test_sets if name not in sets]:
+            raise UserError(f"--test_sets: there is no set {unknown[0]}; the sets are {', '.join(sets)}")
+        if taken := [name for name in sets if RESERVED_SETS.fullmatch(name)]:
+            raise UserError(f"a set cannot be named {taken[0]}, for stages keep other things in data/{taken[0]}")
+
+    def _note_command(self) -> None:
+        path, command = self.root / COMMANDS, self.flags.command
+        earlier = path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+        write_text(path, "".join(f"{line}\n" for line in (*(line for line in earlier if line != command), command)))

@@ -1,0 +1,1 @@
+"""From scores to tables, pages and packs."""

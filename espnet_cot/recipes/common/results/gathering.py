@@ -1,0 +1,87 @@
+"""Gathering every system's scores, of this run or an earlier one, into `exp/results.json`."""
+
+import functools
+import logging
+from typing import TYPE_CHECKING
+
+from espnet_cot.console.errors import UserError
+from espnet_cot.files.records import read_lines, read_versioned, write_json
+from espnet_cot.pipeline.stamps import read_stamp
+from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.reporting.names import MAIN_GROUP
+from espnet_cot.reporting.results import About, Results, Scored
+from espnet_cot.scoring.settings import JointScoreSettings, JudgeSettings
+
+if TYPE_CHECKING:
+    from espnet_cot.scoring.metrics import TextMetrics
+
+log = logging.getLogger(__name__)
+
+SCORES = "scores.json"
+EXCHANGES = "exchanges.jsonl"
+FORMAT = 2
+
+
+def gather(recipe: BaseRecipe) -> Results:
+    """The scores that still describe their data and model, and that were all scored alike."""
+    scored, order = [], [*recipe.settings.systems]
+    for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
+        tag, set_name = folder.parents[1].name, folder.name
+        try:
+            stamp = recipe.require(artifacts.scores(tag, set_name))
+        except UserError as error:
+            log.info("Leaving %s on %s out of the results: %s", tag, set_name, error)
+            continue
+        if (stamp.settings["score"], stamp.code) != _latest_scoring(recipe, set_name):
+            if tag in recipe.systems and set_name in recipe.test_sets:
+                raise UserError(f"{folder} was not scored as the others are: run stage 11 again")
+            log.info("Leaving %s on %s out of the results, until stage 11 scores it as the others are", tag, set_name)
+            continue
+        summary = read_versioned(folder / SCORES, FORMAT)
+        scored.append(
+            Scored(About(**summary["about"]), set_name, summary["not_computed"], read_lines(folder / EXCHANGES))
+        )
+    scored.sort(
+        key=lambda s: (
+            s.about.tag == recipe.floor.tag,
+            s.about.group != MAIN_GROUP,
+            [*order, s.about.name].index(s.about.name),
+        )
+    )
+    return Results(scored, recipe.settings.score.resamples)
+
+
+def write_results(recipe: BaseRecipe) -> Results:
+    if recipe.is_surveying:
+        return Results([], 0)
+    results = gather(recipe)
+    write_json(recipe.root / "exp/results.json", results.rows)
+    write_json(recipe.root / "exp/comparisons.json", results.comparisons)
+    return results
+
+
+def text_metrics(settings: JudgeSettings) -> "TextMetrics":
+    """Of what the judge hears."""
+    whole_words = settings.spelled_but if isinstance(settings, JointScoreSettings) else None
+    return _text_metrics(settings.judge, settings.judge_library, None if whole_words is None else tuple(whole_words))
+
+
+@functools.lru_cache(maxsize=1)
+def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None) -> "TextMetrics":
+    from espnet_cot.models.external.whisper import spellings_of
+    from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
+    from espnet_cot.scoring.spelled import Speller
+
+    if whole_words is not None:
+        return TextMetrics(None, Speller(whole_words))
+    spellings = spellings_of(judge, library)
+    # The paper's judge goes with the paper's normaliser.
+    return TextMetrics(spellings) if library == "openai-whisper" else TextMetrics(None, SpokenNormaliser(spellings))
+
+
+def _latest_scoring(recipe: BaseRecipe, set_name: str) -> object:
+    """Every run of stage 11 scores the floor. Scores that lack a setting of today's are of an older format."""
+    stamp = read_stamp(recipe.path(artifacts.scores(recipe.floor.tag, set_name)))
+    is_usable = stamp and stamp.settings["score"].keys() >= type(recipe.settings.score)().for_figures().keys()
+    return (stamp.settings["score"], stamp.code) if stamp and is_usable else None

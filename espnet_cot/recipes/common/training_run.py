@@ -1,0 +1,102 @@
+"""Training as a job: on its ranks, from its checkpoint, and into a model folder."""
+
+import contextlib
+import functools
+import gc
+import itertools
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
+from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.records import read_json, write_json
+from espnet_cot.pipeline.shards import lock_on
+from espnet_cot.pipeline.stamps import Plan, release, stored_stamp
+from espnet_cot.pipeline.survey import changed_settings
+from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.training.settings import CHECKPOINT
+
+if TYPE_CHECKING:
+    from espnet_cot.training.checkpoints import Progress
+    from espnet_cot.training.ranks import Ranks
+
+log = logging.getLogger(__name__)
+
+SETTINGS = "settings.json"  # in a run's folder
+HISTORY = "history.json"
+HISTORY_FORMAT = 1
+
+Train = Callable[[Path, str, "Ranks"], "Progress"]  # in the run's folder, on a device
+# From the run's folder into the model's, afresh, for weights may lie on many ranks.
+Save = Callable[[Path, Path, "Progress"], None]
+
+
+def run_training(
+    recipe: BaseRecipe, plan: Plan, train: Train, save: Save, system: str, start: Path | None = None
+) -> None:
+    """`start` is the folder of the model that it goes on from."""
+    plan.require_removable()  # now, and not after days of training
+    plan = replace(plan, notes={"system": system, "lineage": recipe.lineage(*(each.name for each in plan.inputs))})
+    run_folder, flags = _run_folder(plan), recipe.flags
+    if plan.attempt:
+        (run_folder / CHECKPOINT).unlink(missing_ok=True)
+    seen = [recipe.path(artifacts.data(name)) / MARKS for name in ("train", "dev")]
+    seen += [start / TRAINED_ON] if start else []
+    call = functools.partial(_on_every_rank, plan, run_folder, flags.ngpu, train, save, seen)
+    recipe.launcher.run_on_ranks(plan.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
+    recipe.launcher.wait_to_see(lambda: plan.done)
+
+
+def _run_folder(plan: Plan) -> Path:
+    """One for each key and code: no run overwrites another, and going back finds it finished.
+
+    An upgrade costs no training, so another release's run of these settings and inputs is gone on with.
+    """
+    runs, digests = plan.folder.parent / "runs", [source.digest for source in plan.inputs]
+    own = runs / f"{plan.key}-{release()}-{plan.code[:8]}"
+    if not plan.attempt and not any(runs.glob(f"{plan.key}-{release()}-*")):
+        for path in sorted(runs.glob(f"*/{SETTINGS}")):
+            stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
+            changes = changed_settings(stored, plan.settings, has_digests=bool(made_by))
+            if key == fingerprint(stored, digests) and not changes:
+                write_json(path, plan.settings)
+                return path.parent.rename(own)
+    return own
+
+
+def _keep_what_cannot_be_made_again(plan: Plan) -> None:
+    """A model of other settings comes back from its run, if that is still there. One of other code would not."""
+    stamp, runs = stored_stamp(plan.folder), plan.folder.parent / "runs"
+    if stamp and not (stamp.code == plan.code and any(runs.glob(f"{stamp.key}-*-{stamp.code[:8]}/{CHECKPOINT}"))):
+        plan.require_removable()
+        names = (plan.folder.with_name(f"earlier_model{number}") for number in itertools.count(1))
+        kept = plan.folder.rename(next(path for path in names if not path.exists()))
+        log.info("The earlier model, which could not be made again, is now %s", kept)
+
+
+def _on_every_rank(plan: Plan, run_folder: Path, ngpu: int, train: Train, save: Save, seen: list[Path]) -> None:
+    from espnet_cot.accel.devices import pick_device
+    from espnet_cot.training.ranks import process_group
+
+    device = pick_device(ngpu)
+    with contextlib.ExitStack() as held:
+        with process_group(device) as ranks:
+            if ranks.rank == 0:
+                held.enter_context(lock_on(plan.folder))  # an earlier run's job may be yet to stop
+                write_json(run_folder / SETTINGS, plan.settings)
+            ranks.wait()
+            progress = train(run_folder, device, ranks)
+        if ranks.rank:
+            return
+        log.info("Keeping the weights of step %d", progress.kept_step)
+        gc.collect()
+        with plan.building() as folder:
+            save(run_folder, folder, progress)
+            curves = {"dev": progress.history, "train": progress.train_history}
+            write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
+            Marks.union(map(Marks.read, seen)).write(folder / TRAINED_ON)
+            _keep_what_cannot_be_made_again(plan)

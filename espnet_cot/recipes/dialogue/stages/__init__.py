@@ -1,0 +1,1 @@
+"""Stages 3 to 13, and the summary."""

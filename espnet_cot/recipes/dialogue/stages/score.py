@@ -1,0 +1,102 @@
+"""Stage 11: each exchange's part in every metric, for each system."""
+
+from pathlib import Path
+
+import soundfile
+
+from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.files.privacy import shareable
+from espnet_cot.files.records import Record
+from espnet_cot.models.speechlm.decoding.cleanup import was_cut
+from espnet_cot.models.speechlm.sequences.datasets import text_field
+from espnet_cot.pipeline.shards import read_records
+from espnet_cot.pipeline.stamps import AUDIO
+from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.cost import Stopwatch
+from espnet_cot.recipes.common.results.gathering import text_metrics, write_results
+from espnet_cot.recipes.common.results.measuring import Measurements
+from espnet_cot.recipes.common.results.score_files import scoring_to_do, write_scores
+from espnet_cot.recipes.dialogue.clips import corpus_clips
+from espnet_cot.recipes.dialogue.recipe import Recipe
+from espnet_cot.recipes.dialogue.systems import System
+from espnet_cot.reporting.results import About
+from espnet_cot.scoring.figures import Figures, Output, measure_replies
+from espnet_cot.scoring.kinds import Ratio
+
+
+def run(recipe: Recipe) -> None:
+    measurements = Measurements(recipe)
+    for set_name in recipe.test_sets:
+        todo = []
+        for system in (*recipe.systems.values(), recipe.floor):
+            decoded = [] if system is recipe.floor else [artifacts.decoded(system.tag, set_name)]
+            if plan := scoring_to_do(recipe, measurements, system, set_name, decoded):
+                todo.append((system, plan))
+        if not todo:
+            continue
+        exchanges = read_exchanges(recipe.path(artifacts.data(set_name)))
+        clips, metrics = corpus_clips(recipe, set_name), text_metrics(recipe.settings.score)
+        outputs = [_outputs(recipe, system, set_name, exchanges, clips) for system, _ in todo]
+        measure_replies([output for own in outputs for output in own], metrics, measurements)
+        for (system, plan), own in zip(todo, outputs, strict=True):
+            about = _about(recipe, system, set_name)
+            write_scores(recipe, plan, about, zip(exchanges, own, strict=True), Figures(own, metrics, measurements))
+    write_results(recipe)
+
+
+def _about(recipe: Recipe, system: System, set_name: str) -> About:
+    """How it was selected is read from what was made, whatever conf says now."""
+    made = recipe.stamp(artifacts.speech(system.tag, set_name)).settings or {}
+    decoded = read_records(recipe.path(artifacts.decoded(system.tag, set_name)))
+    samples, selection = max((len(record["samples_truncated"]) for record in decoded), default=0), ""
+    if samples:
+        selector = made["judge"]["model"] if "judge" in made else made["select"]["model"]
+        selection = f"best of {samples} by {shareable(selector)}" if samples > 1 else "the only sample"
+    return About(system.tag, system.entry.group, system.against, "judge" in made, system.name, selection)
+
+
+def _outputs(
+    recipe: Recipe, system: System, set_name: str, exchanges: list[Exchange], clips: dict[str, dict[str, Path]]
+) -> list[Output]:
+    """The codec has nothing decoded, and a system that only writes has no speech."""
+    from espnet_cot.scoring.endings import sounding_seconds_of
+
+    folders = [recipe.path(artifact(system.tag, set_name)) for artifact in (artifacts.decoded, artifacts.speech)]
+    decoded, speech = ({record["id"]: record for record in read_records(folder)} for folder in folders)
+    watches, outputs = [watch for folder in folders if (watch := Stopwatch.read(folder))], []
+    for exchange in exchanges:
+        own, spoken = decoded.get(exchange.id, {}), speech.get(exchange.id, {})
+        texts = {field: text["cleaned"] for field, text in own.get("texts", {}).items()}
+        shard = folders[1] / spoken.get("shard", "")
+        parts = {"speech": "first", **({"selected_speech": "selected"} if own else {})}
+        audio = {part: shard / spoken[sample] for part, sample in parts.items() if spoken}
+        references = {}
+        if spoken and (real := clips.get(exchange.id)):
+            voice = shard / AUDIO / "voice.wav" if own.get("default_voice") else real["voice"]
+            references = {"speaker": voice, "emotion": real["reply"]}
+        plain = _shares(own, spoken) if own else {}
+        if own and len(watches) == 2:
+            plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
+        truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
+        given, spoken_text = own.get("given_transcript"), spoken.get("spoken_text")
+        needed_word = exchange.reply.custom.get("needed_word")
+        seconds = {part: sounding_seconds_of(path) for part, path in audio.items()}
+        outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word, seconds))
+    return outputs
+
+
+def _shares(decoded: Record, speech: Record) -> dict[str, Ratio]:
+    texts = decoded["texts"].values()
+    return {
+        "empty_share": (int(any(not text["cleaned"] for text in texts) or speech.get("silent", False)), 1),
+        **({"cut_share": (int(any(was_cut(text["raw"], text["cleaned"]) for text in texts)), 1)} if texts else {}),
+        "truncated_share": (int(any(text["truncated"] for text in texts) or any(decoded["samples_truncated"][:1])), 1),
+    }
+
+
+def _costs(watches: list[Stopwatch], exchange: str, audio: Path | None) -> dict[str, Ratio]:
+
+    costs: dict[str, Ratio] = {"parameters": (watches[0].parameters / 1e6, 1)}
+    if audio:
+        costs["real_time_factor"] = sum(watch.seconds[exchange] for watch in watches), soundfile.info(audio).duration
+    return costs

@@ -1,0 +1,1 @@
+"""The template talker1, which rebuilds the talker's weights."""

@@ -1,1 +1,0 @@
-"""Models that turn speech into text: a CTC model, and Whisper."""

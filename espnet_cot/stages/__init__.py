@@ -1,1 +1,0 @@
-"""One module per stage: each reads files, calls the packages below, and writes files."""

@@ -1,1 +1,0 @@
-"""The stages that rebuild the talker's weights."""
