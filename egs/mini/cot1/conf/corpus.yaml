@@ -1,6 +1,6 @@
 corpus:
   kind: mini
-  mini: {train_exchanges: 160, dev_exchanges: 20, test_exchanges: 60}
+  mini: {train_exchanges: 120, dev_exchanges: 12, test_exchanges: 40}
 
 turns:
   min_words: 1

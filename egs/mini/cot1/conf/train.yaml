@@ -11,11 +11,12 @@ train:
   batch_rows: 700
   learning_rate: 2e-3
   backbone_rate_scale: 0.5
-  rehearsal: {count: 192}
+  rehearsal: {count: 128}
 
 score:
   judge_precision: auto
 
 systems:
   cot: {chain: cot}  # its requests have nothing to do with each other
+  base: {decode: {max_text_pieces: 24}}  # twice the longest true reply; speaking all that it says takes minutes
   tuned_cascade: {chain: tuned_cascade}
