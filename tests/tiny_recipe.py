@@ -19,7 +19,7 @@ train: {max_steps: 60, batch_rows: 200, learning_rate: 1e-2, warmup_steps: 5, ke
 """
 DECODE = """
 decode: {samples: 2, max_text_pieces: 8, max_speech_seconds: 1}
-score: {judge: openai/whisper-tiny, resamples: 10, speaker: null, emotion: null}
+score: {judge: openai/whisper-tiny, resamples: 10, speaker: null, emotion: null, perplexity: null}
 """
 CORPUS = """
 corpus: {kind: calls, source: "$CALLS"}

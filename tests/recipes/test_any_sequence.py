@@ -50,7 +50,7 @@ class User:
 
     @property
     def flags(self):
-        quick = {"decode.samples": 1, "decode.max_speech_seconds": 0.3, "score.perplexity": "null"}
+        quick = {"decode.samples": 1, "decode.max_speech_seconds": 0.3}
         own = {"units.kind": "dac", "units.model": self.root / "codec", **quick, **self.settings}
         return [f"--set={key}={value}" for key, value in own.items()]
 

@@ -39,7 +39,7 @@ def finished(tiny_parts, tmp_path_factory):
     configure(folder, root / "calls")
     (folder / "conf/train.yaml").write_text(TRAIN.replace("CHAT", tiny_parts[0]).replace("TALKER", tiny_parts[1]))
     (folder / "requests.txt").write_text("\n".join(f"{one} {other}" for one in WORDS for other in WORDS[:3]))
-    assert run_stages(folder, "--set=score.perplexity=null") == 0
+    assert run_stages(folder) == 0
     return folder
 
 

@@ -119,7 +119,7 @@ def test_a_second_run_is_refused_at_once_unless_its_work_is_apart(recipe, refusa
             until((recipe / "paused").exists)
             assert "another run" in refusal() and "exp/cot" in refusal(first=9)
             assert "another run" in refusal("--tag=b", "--set=units.streams=2")
-            assert "another run" in refusal("--tag=b", "--set=score.perplexity=null")
+            assert "another run" in refusal("--tag=b", "--set=score.judge=openai/whisper-base")
             assert redone_by(recipe, "--tag=b", "--set=train.max_steps=2", last=8) == {"exp/b/model"}
         finally:
             go.touch()
@@ -136,7 +136,7 @@ def test_a_second_run_is_refused_at_once_unless_its_work_is_apart(recipe, refusa
         ("train.max_steps=5", 13, "train.max_steps=60", 8),
         ("train.lora.rank=2", 9, "train.lora=null", 8),
         ("decode.samples=3", 11, "decode.samples=2", 9),
-        ("score.perplexity=null", 12, "score.perplexity", 11),
+        ("score.judge_precision=auto", 12, "score.judge_precision", 11),
     ],
 )
 def test_a_setting_of_a_stage_that_is_left_out_stops_the_run(refusal, change, first, named, stage):

@@ -20,7 +20,7 @@ from tests.opuslm import save_opuslm
 from tests.pretrained import save_codec, save_espnet, save_wav2vec2
 from tests.tiny_recipe import redone_by, results, run_stages
 
-SHORT = "--set=train.max_steps=4", "--set=decode.samples=1", "--set=score.perplexity=null"
+SHORT = "--set=train.max_steps=4", "--set=decode.samples=1"
 
 
 def dev_losses(recipe, tag):

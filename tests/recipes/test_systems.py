@@ -14,7 +14,7 @@ from espnet_cot.pipeline.shards import read_records
 from espnet_cot.recipes.common.flags import Flags
 from tests.invented import babble, put
 from tests.pretrained import save_wav2vec2
-from tests.tiny_recipe import redone_by, results, run_stages
+from tests.tiny_recipe import DECODE, redone_by, results, run_stages
 
 MARKUP = "<img src=x onerror=document.title='run'> </script> {{ 7 * 7 }}"
 CASCADE = ["--set=cascade.asr=openai/whisper-tiny", "--set=cascade.llm=HuggingFaceTB/SmolLM2-135M-Instruct"]
@@ -35,6 +35,7 @@ def compared(finished_run, tmp_path_factory):
     """Every kind of system, with the human replies as an outside one."""
     root = tmp_path_factory.mktemp("systems")
     recipe = shutil.copytree(finished_run[0], root / "recipe")
+    put(recipe / "conf/decode.yaml", DECODE.replace(", perplexity: null", ""))
     first, second, third = read_exchanges(recipe / "data/test")
     put(root / "theirs/replies.txt", f"{first.id} {first.reply.text}\n{second.id}\t{MARKUP}\n")
     put(root / f"theirs/{first.id}.1.wav", babble(1))
