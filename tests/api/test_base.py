@@ -1,6 +1,7 @@
 """`base` as users call it, with the smaller of its real parts."""
 
 import json
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ import espnet_cot
 from espnet_cot.cli.main import main
 from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import resample
+from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.models.external.chat import ChatModel
 from espnet_cot.models.external.whisper import Whisper
 from espnet_cot.scoring.metrics import TextMetrics
@@ -46,6 +48,15 @@ def test_the_command_answers_in_a_named_voice(base, tmp_path, capsys):
     answer = json.loads(capsys.readouterr().out)
     assert "capital" in answer["transcript"] and answer["reply"]
     assert base.bundle.model.voice_named(base.voice_fields(base.chain, answer["audio"])["voice"]) == "john"
+
+
+def test_the_tutorial_runs_and_shows_the_shapes_that_it_says(base, tmp_path, monkeypatch, capsys):
+    tutorial = (BUNDLED / "docs/tutorial.md").read_text()
+    monkeypatch.setattr(espnet_cot, "load", lambda _: base)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", tutorial)), {})
+    printed = capsys.readouterr().out
+    assert "(23, 32)" in printed and "[23, 32]" in tutorial and "[1, 49153]" in printed and "[1, 49153]" in tutorial
 
 
 def test_what_it_cannot_do_is_refused_with_the_cause(base):
