@@ -18,7 +18,7 @@ class Artifact:
 
 
 class Missing(UserError):
-    """A product has not been made, or has been deleted."""
+    """An artifact has not been made, or has been deleted."""
 
 
 class Workspace:
@@ -55,7 +55,7 @@ class Workspace:
         raise Missing(f"{folder} is missing or incomplete: run stage {artifact.stage} first")
 
     def require(self, artifact: Artifact) -> Stamp:
-        """The stamp of a product that follows from its inputs as they are now. Deleted inputs do not outdate it."""
+        """The stamp of an artifact that follows from its inputs as they are now. Deleted inputs do not outdate it."""
         stamp = self.stamp(artifact)
         for source in stamp.inputs:
             earlier = Artifact(source.name, source.stage)
@@ -65,15 +65,17 @@ class Workspace:
         return stamp
 
     def lineage(self, *names: str) -> dict[str, Any]:
-        """By folder, the settings of these products and of all that they were made from.
+        """By folder, the settings of these artifacts and of all that they were made from.
 
-        The nearest come first, but what a model noted of its own comes before all: those folders may have been
-        made again since.
+        The nearest come first, but a model, with what it noted of its own, comes before all: those folders may have
+        been made again since.
         """
         queue, noted, found = list(names), dict[str, Any](), {}
         for name in queue:
             if stamp := stored_stamp(self.root / name):
-                found[name], noted = stamp.settings, stamp.notes.get("lineage", {}) | noted
+                found[name] = stamp.settings
+                if not noted and "lineage" in stamp.notes:
+                    noted = {name: stamp.settings, **stamp.notes["lineage"]}
                 queue += [each.name for each in stamp.inputs if each.name not in queue and each.name not in noted]
         return noted | {name: settings for name, settings in found.items() if name not in noted}
 

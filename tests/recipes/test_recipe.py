@@ -201,4 +201,4 @@ def test_help_lists_the_stages_and_every_flag_that_python_takes():
     ids=lambda path: str(path.relative_to(BUNDLED)),
 )
 def test_every_shipped_conf_is_valid(conf):
-    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["all", "ablations", "corruption"], [])).chains
+    assert "cot" in Recipe(Flags(conf.parents[1], [str(conf)], [], ["all", "ablations", "corruption"], [])).trained

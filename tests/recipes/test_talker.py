@@ -19,7 +19,7 @@ def test_the_recipe_makes_a_talker_from_any_text(tmp_path):
     assert main(["init", "topical_chat/talker1", str(recipe)]) == 0
     missing = run_sh(recipe)
     assert missing.returncode == 1 and "lessons.source" in missing.stderr
-    (text := tmp_path / "text.txt").write_text("\n".join(f"A {a} {b}." for a, b in itertools.artifact(WORDS, WORDS)))
+    (text := tmp_path / "text.txt").write_text("\n".join(f"A {a} {b}." for a, b in itertools.product(WORDS, WORDS)))
     (recipe / "conf/corpus.yaml").write_text(CORPUS.replace("TEXT", str(text)))
     changes = [f"shape.{name}={{layers: 1, width: 8, hidden: 8}}" for name in Shape.model_fields]
     changes += [f"train.{part}.max_steps=2" for part in PARTS]
