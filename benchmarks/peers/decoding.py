@@ -5,11 +5,11 @@ from typing import Any
 from benchmarks.peers import workload
 from benchmarks.peers.model import CHAIN, make_bundle
 from benchmarks.peers.workload import DEVICE, Exchange, Measured, seconds_for
+from espnet_cot.models.inference_settings import SelectSettings
 from espnet_cot.models.speechlm.decoding.decoder import Decoded, Decoder
 from espnet_cot.models.speechlm.settings import CleanupSettings, DecodeSettings
 from espnet_cot.scoring.selection import Selector
 from espnet_cot.scoring.selectors import load_selector
-from espnet_cot.scoring.settings import SelectSettings
 from espnet_cot.units.transformers_codecs import Mimi
 
 

@@ -38,9 +38,7 @@ class Page:
         )
         if examples:
             labels = [path.stem for path in examples]
-            gr.ChainDataset(
-                [str(path) for path in examples], self._question, example_labels=labels, cache_examples=False
-            )
+            gr.Examples([str(path) for path in examples], self._question, example_labels=labels, cache_examples=False)
             self._question.keep_in_cache.update(self._question.temp_files)  # or they go with the idle files
         with gr.Row():
             self._send, self._restart = gr.Button("Send", variant="primary"), gr.Button("New conversation")

@@ -115,6 +115,16 @@ def test_the_jobs_of_a_killed_stage_stop_before_the_next_run_s_begin(root, backe
     until(lambda: have_ended(jobs), 10)
 
 
+def test_a_live_run_s_jobs_are_left_alone_by_another_s(root):
+    stage, jobs = start_waiting_stage(root, "local")
+    Launcher(root).run(root / "exp/other", {1: int})
+    time.sleep(1)
+    has_ended = have_ended(jobs)
+    stage.kill()
+    stage.wait()
+    assert jobs and not has_ended
+
+
 def test_a_job_that_slurm_warns_of_its_end_requeues_itself(root, slurm):
     stage, jobs = start_waiting_stage(root, "slurm")
     for job in jobs:

@@ -1,6 +1,7 @@
 """One job: a call stored in a file, with a numbered log and a record of how it ended."""
 
 import contextlib
+import fcntl
 import logging
 import math
 import os
@@ -13,6 +14,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from espnet_cot.console.errors import UserError, one_line
 from espnet_cot.console.progress import show_logs
@@ -151,12 +154,17 @@ def _exit_when_abandoned() -> None:
 
 @contextlib.contextmanager
 def ticket_in(folder: Path) -> Iterator[Path]:
-    """Ends the jobs of any earlier launch for this folder, and on leaving, those of this one."""
+    """Ends the jobs of any launch whose run is gone, and on leaving, those of this one. A live run holds a lock."""
     folder.mkdir(parents=True, exist_ok=True)
-    for earlier in folder.glob(".ticket.*"):
-        earlier.unlink(missing_ok=True)
-    (ticket := folder / f".ticket.{os.urandom(6).hex()}").touch()
+    ticket = folder / f".ticket.{os.urandom(6).hex()}"
     try:
-        yield ticket
+        with contextlib.ExitStack() as held:
+            with FileLock(folder / ".lock"):
+                for earlier in folder.glob(".ticket.*"):
+                    with contextlib.suppress(BlockingIOError, FileNotFoundError), earlier.open("rb") as file:
+                        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                        earlier.unlink()
+                fcntl.flock(held.enter_context(ticket.open("wb")), fcntl.LOCK_EX)
+            yield ticket
     finally:
         ticket.unlink(missing_ok=True)

@@ -65,7 +65,7 @@ class Launcher:
     def _launch(self, calls: Mapping[Job, Call], needs: Needs) -> None:
         if not calls:
             return
-        with ticket_in(next(iter(calls)).folder) as ticket:
+        with ticket_in(self.root / LOGS) as ticket:
             for job, call in calls.items():
                 job.prepare(call)
             if self.backend == "local" and not needs.together and slots(len(calls), needs) == 1:
