@@ -38,7 +38,7 @@ def symbols_of(spoken: str, guess: Guess) -> list[str]:
             symbols += [token] * (symbols[-1] not in PAUSES)
         else:
             word = token.lower()
-            sounds = _initials(word) if token.isupper() and not shouted else None
+            sounds = _initials(word) if token.isupper() and not (shouted and word in ALSO_INITIALS) else None
             sounds = sounds or _pronunciation(word, before, guess)
             if word in WEAK_WORDS and (token == "I" or shouted or not token.isupper()) and after not in PAUSES:
                 sounds = tuple(map(unstressed, sounds))
