@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from espnet_cot.accel import frame_attention, onednn
+from espnet_cot.accel.beams import share_frames
 from espnet_cot.accel.seanet import TimeMajorSeanet
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -20,11 +21,13 @@ def speedups_are_on() -> bool:
     return os.environ.get(SWITCH) != "0"
 
 
-def for_inference(model: Model, *, stepwise: bool = False, seanet: tuple[str, int] | None = None) -> Model:
+def for_inference(
+    model: Model, *, stepwise: bool = False, seanet: tuple[str, int] | None = None, beams: int = 1
+) -> Model:
     """In place, with the same results to within rounding. The model can then no longer be trained, moved or saved.
 
     A `stepwise` model is given few rows at a time, so its large weights take oneDNN's layout. `seanet` names the
-    convolutions in a half of Mimi, with the rows that they are given for a frame.
+    convolutions in a half of Mimi, with the rows that they are given for a frame. `beams` is for a Whisper.
     """
     if speedups_are_on():
         stock: Any = model.requires_grad_(False)
@@ -32,6 +35,8 @@ def for_inference(model: Model, *, stepwise: bool = False, seanet: tuple[str, in
         onednn.swap_layers(model, stepwise=stepwise, waveforms=kind in WAVEFORM_MODELS)
         if kind in FRAME_ATTENTION_MODELS:
             stock.set_attn_implementation(frame_attention.IMPLEMENTATION)
+        if beams > 1:
+            share_frames(model, beams)
         if seanet and TimeMajorSeanet.suits(stock.config):
             setattr(model, seanet[0], TimeMajorSeanet(getattr(model, seanet[0]), seanet[1]))
     return model.eval()

@@ -69,6 +69,17 @@ def test_the_judge_attends_as_the_stock_one_does(monkeypatch):
     assert products.count(2) == 4 * 6 * 2 * 1500 // frame_attention.BLOCK  # in each layer and head, two for a block
 
 
+def test_beams_that_share_their_frames_find_what_the_stock_search_does(monkeypatch):
+    clips = [babble(seconds, 16_000) for seconds in (0.4, 0.6)]
+    quick, shared = Whisper("openai/whisper-tiny", "cpu", beams=3, detect_speech=False), set()
+    monkeypatch.setenv(SWITCH, "0")
+    stock = Whisper("openai/whisper-tiny", "cpu", beams=3, detect_speech=False)
+    keys = quick.model.model.decoder.layers[0].encoder_attn.attention.k_proj
+    keys.register_forward_hook(lambda _, inputs, output: shared.add(len(output)))
+    assert quick.hear(clips) == stock.hear(clips) != ["", ""]
+    assert shared == {2}  # a row for each clip
+
+
 def test_with_the_speedups_off_a_loaded_model_can_be_trained_and_saved(talker, tmp_path, monkeypatch):
     monkeypatch.setenv(SWITCH, "0")
     bundle = espnet_cot.load(talker).bundle

@@ -27,7 +27,7 @@ class Whisper:
         self._detect_speech, self._beams = detect_speech, beams
         dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
         model = load_pretrained(WhisperForConditionalGeneration, name, dtype=dtype)
-        self.model = for_inference(model.to(device))
+        self.model = for_inference(model.to(device), beams=beams)
         self._processor, self._device = load_pretrained(AutoProcessor, name), device
         multilingual = getattr(self.model.generation_config, "is_multilingual", False)
         self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
