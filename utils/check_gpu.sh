@@ -11,8 +11,8 @@ if [ "${1:-}" = --cpu ]; then
     export CUDA_VISIBLE_DEVICES= && shift
 else
     "$python" -c '
-from espnet_cot.compute import pick_device
-from espnet_cot.errors import UserError
+from espnet_cot.accel.devices import pick_device
+from espnet_cot.console.errors import UserError
 try:
     pick_device(1)
 except UserError as error:

@@ -52,6 +52,7 @@ FRACTION = r"(?:\d{1,3}[ -])?\d{1,2}/\d{1,3}(?![\d/])"
 SCALE = r"(?: (?:thousand|million|billion|trillion)\b)"
 MONEY_SCALE = rf"(?:{SCALE}|(?i:bn|[kmbt])\b)"
 CURRENCY = f"[{''.join(CURRENCIES)}]"
+CURRENCY_NAME = "|".join(names[0] for names in CURRENCIES.values())
 UNIT = "|".join(map(re.escape, sorted(UNITS, key=len, reverse=True)))
 MONTH = "|".join([*MONTHS, r"Sept\b\.?", *(rf"{month[:3]}\b\.?" for month in MONTHS if month != "May")])
 DAY = r"(3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?"
@@ -216,6 +217,7 @@ RULES: tuple[Rule, ...] = (
     (r"(?i)(\b(?:call|dial|zip|zip code|pin|extension)(?: is)?:? )(\d{3,6})\b(?!,\d)", lambda m: m[1] + _digits(m[2])),
     (rf"{START}\d++(?:\.\d++){{2,}}", lambda m: f" {' point '.join(map(_amount, m[0].split('.')))} "),  # a version
     (rf"({CURRENCY})-(?=\d)", r"-\1"),
+    (rf"{CURRENCY}(?={NUMBER}{SCALE}?[ -](?:{CURRENCY_NAME})s?\b)", ""),  # named twice: $5 million dollars
     (rf"(?:^|(?<=[ (=:,]))(?<![\d%] )-(?={CURRENCY}?\.?\d)", " minus "),
     (r"(?<=\d) - (?=\d{1,9} ?=)", " minus "),
     (

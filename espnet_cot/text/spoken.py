@@ -108,7 +108,8 @@ def _ruler(match: Match) -> str:
 
 def _street(match: Match) -> str:
     """`Maple St.` and `5th St`, but not `Visit St. Paul`."""
-    is_title = re.match(rf" (?!{OPENER})[A-Z]", match.string[match.end() : match.end() + 10])
+    no_name = OPENER if match[0].endswith(".") else r"I\b"  # with no dot, no sentence has ended
+    is_title = re.match(rf" (?!{no_name})[A-Z]", match.string[match.end() : match.end() + 10])
     return match[0] if is_title and not match[1][0].isdigit() else f"{match[1]} {ENDINGS[match[2]]}{_stop(match)}"
 
 

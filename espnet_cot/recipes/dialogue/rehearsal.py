@@ -55,7 +55,8 @@ def _plan(recipe: Recipe, settings: PhaseSettings, chain: Chain) -> Plan | None:
     if not (settings.rehearsal and settings.rehearsal.share and rehearsed_links(chain) and parts_of(recipe)):
         return None
     files = recipe.files_named([settings.rehearsal.requests])
-    if not (requests := list(dict.fromkeys(line for file in files for _, line in numbered_lines(file)))):
+    lines = (" ".join(line.split()) for file in files for _, line in numbered_lines(file))
+    if not (requests := list(dict.fromkeys(lines))):
         raise UserError(
             f"train.rehearsal.requests: {settings.rehearsal.requests} is empty; give a request on each line"
         )
