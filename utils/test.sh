@@ -24,4 +24,5 @@ if ! python3 -c 'import espnet2' 2>/dev/null; then
     fi
     export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$espnet
 fi
-pytest "$@"
+# A worker for each core, with one thread: the tests' models are too small to gain from more.
+OMP_NUM_THREADS=1 pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from espnet_cot.models.speechlm.decoding.cleanup import clean_reply, clean_transcript
+from espnet_cot.models.speechlm.decoding.cleanup import clean_reply, cut_loop
 from espnet_cot.models.speechlm.settings import CleanupSettings
 
 
@@ -17,7 +17,7 @@ from espnet_cot.models.speechlm.settings import CleanupSettings
     ],
 )
 def test_a_transcript_is_cut_where_it_loops_but_not_where_people_repeat_themselves(raw, cleaned):
-    assert clean_transcript(raw) == cleaned
+    assert cut_loop(raw) == cleaned
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,6 @@ def test_by_default_only_a_loop_is_cut_from_a_reply(reply):
 
 @given(st.lists(st.sampled_from(["a", "b", "c.", "d"]), max_size=40))
 def test_clean_up_only_cuts_the_end(words):
-    for cleaned in (clean_transcript(" ".join(words)), clean_reply(" ".join(words), "x y", CleanupSettings())):
+    for cleaned in (cut_loop(" ".join(words)), clean_reply(" ".join(words), "x y", CleanupSettings())):
         assert cleaned.split() == words[: len(cleaned.split())]
         assert bool(cleaned) == bool(words)

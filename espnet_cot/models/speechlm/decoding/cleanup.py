@@ -14,7 +14,7 @@ def clean(field: str, text: str, earlier: Mapping[str, object], settings: Cleanu
     if not settings.enabled:
         return text
     if field != "reply":
-        return clean_transcript(text)
+        return cut_loop(text)
     transcript = earlier.get("transcript")
     return clean_reply(text, transcript if isinstance(transcript, str) else None, settings)
 
@@ -23,7 +23,7 @@ def was_cut(raw: str, cleaned: str) -> bool:
     return raw.split() != cleaned.split()
 
 
-def clean_transcript(text: str) -> str:
+def cut_loop(text: str) -> str:
     """Where a phrase runs three times or more in a row, keep the first and cut the rest of the text."""
     words = text.split()
     keys = _keys(words)
@@ -40,7 +40,7 @@ def clean_transcript(text: str) -> str:
 
 def clean_reply(text: str, transcript: str | None, settings: CleanupSettings) -> str:
     """Its lines stay as they were, for a chat model's lists are spoken by them."""
-    words = clean_transcript(text).split()
+    words = cut_loop(text).split()
     keys = _keys(words)
     seen: dict[tuple[str, str], int] = defaultdict(int)
     # A longer n-gram cannot come a third time before its first two words do.
