@@ -49,6 +49,8 @@ def main() -> None:
     show("First turn", turns[:1])
     for start in range(0, len(turns), 50):
         show(f"Turns from {start + 1}", turns[start : start + 50])
+    if model.bundle.description.parts:  # the talker's length follows from its text
+        return
     model.bundle.model.end_head.register_forward_hook(lambda _, __, logits: logits - logits.new_tensor([0, 1e4]))
     for seconds in (1, 20):
         endless = model.conversation(settings=[f"decode.max_speech_seconds={seconds}"])

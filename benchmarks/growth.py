@@ -103,7 +103,7 @@ def time_everything(speech: Speech, turns: int, folder: Path) -> Iterator[tuple[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("an4", type=Path)
-    parser.add_argument("--turns", type=int, nargs="+", default=[1000, 10_000], help="mini has 980 exchanges")
+    parser.add_argument("--turns", type=int, nargs="+", default=[1000, 10_000], help="mini from scratch has 980")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder that keeps the work")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

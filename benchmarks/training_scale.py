@@ -6,6 +6,7 @@ LoRA steps on turns of 10 s, and decodes ten samples.
 
 import argparse
 import contextlib
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks.processes import ESPNET_COT, cost_of
+from benchmarks.processes import cost_of
 from espnet_cot.data.manifests import EXCHANGES, Utterance, write_manifest, write_utterances
 from espnet_cot.files.records import write_json
 from espnet_cot.pipeline.stamps import Plan
@@ -33,6 +34,10 @@ WORDS = "well i think that we should go there some time next year you know".spli
 TURNS_IN_A_CALL, FRAME_RATE = 75, 50
 UNITS = "units: {kind: dac, model: codec, ssl: {model: codec, clusters: 5000, centroids: centroids.safetensors}}\n"
 LAYOUT = "head: {kind: table, gap_rows: 8, voice_rows: 500}, voice_seconds: 10"
+# The command, less its check that the earlier stages are up to date: here their folders are invented.
+UNCHECKED = """import runpy, espnet_cot.recipes.driver as driver
+driver._check = lambda *_: None
+runpy.run_module("espnet_cot", run_name="__main__")"""
 SMALL = f"model: {{{LAYOUT}, scratch: {{layers: 1}}}}\npretrain: {{max_steps: 0}}\ntrain: {{max_steps: 5}}\n"
 LARGE = f"""model: {{{LAYOUT}, backbone: body}}
 pretrain: {{max_steps: 0}}
@@ -101,7 +106,7 @@ def main() -> None:
             else:
                 invent(Path(name), SMALL, {"train": hours * 450, "dev": 20}, 8)
             stages = ("index", "train", "decode") if options.paper_size else ("index", "train")
-            costs = (f"{stage} {cost_of(*ESPNET_COT, 'stage', stage)}" for stage in stages)
+            costs = (f"{stage} {cost_of(sys.executable, '-c', UNCHECKED, 'stage', stage)}" for stage in stages)
             print(f"{hours} hours:" if hours else "1.7B parameters:", "; ".join(costs), flush=True)
 
 

@@ -78,8 +78,14 @@ def copies(marks: Mapping[str, Marks], sets: Mapping[str, str]) -> dict[str, str
     tests = [name for name in dict.fromkeys(sets.values()) if name not in ("train", "dev")]
     found: dict[str, str] = {}
     for held_out, among in (*((name, ("train", "dev")) for name in tests), ("dev", ("train",))):
-        whole = Marks.union(marks[name] for name, own in sets.items() if own == held_out and name not in found)
-        found = {name: held_out for name, own in sets.items() if own in among and whole.holds(marks[name])} | found
+        held = [marks[name] for name, own in sets.items() if own == held_out and name not in found]
+        others = {name: marks[name] for name, own in sets.items() if own in among and name not in found}
+        whole = Marks.union(held)
+        found |= {name: held_out for name, own in others.items() if whole.holds(own)}
+        # A held-out conversation may be a short excerpt of a longer one, and `require_unseen` would refuse it.
+        rest = Marks.union(own for name, own in others.items() if name not in found)
+        excerpts = Marks.union(filter(rest.holds, held))
+        found |= {name: held_out for name, own in others.items() if _shared(own.words, excerpts.words)}
     return found
 
 

@@ -4,7 +4,7 @@ set -euo pipefail
 
 recipe=$1 && shift
 template=cot1
-systems="'cot direct', all, ablations, corruption (cot)"
+systems="'cot tuned_cascade', all, ablations, corruption (cot)"
 shared=$(dirname "$0")/..
 # shellcheck source=egs/TEMPLATE/options.sh
 . "$shared/options.sh"

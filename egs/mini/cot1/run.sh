@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A synthetic corpus and a small model from scratch: the whole chain on a laptop, with no licence.
+# A synthetic corpus, and the base model post-trained on it: the whole chain on a laptop, with no licence.
 set -euo pipefail
 
 recipe=$(dirname "$0")

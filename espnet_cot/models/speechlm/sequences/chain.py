@@ -68,7 +68,7 @@ class Chain(Section):
             if modality_of(link.target) == "speech" and link.spoken_field is None:
                 raise UserError(
                     f"link {link.task}: the base model speaks a text, and this link is given none; "
-                    "train this chain from scratch or from a backbone, as with --train_config conf/scratch.yaml"
+                    "use --train_config conf/scratch.yaml in mini, or conf/backbone.yaml in calls"
                 )
             if link.composes and {modality_of(field) for field in link.given} != {"text"}:
                 raise UserError(

@@ -1,4 +1,4 @@
-"""Stage 3: the three parts as one folder, which `model.parts.talker` can name."""
+"""Stage 3: the three parts as one folder, which `model.base.talker` can name."""
 
 import logging
 
