@@ -127,7 +127,8 @@ def training(size: Size, device: str, changes: dict[str, Any]) -> dict[str, floa
 def decoding(bundle: Bundle, size: Size, exchanges: int, samples: int, graphs: bool) -> dict[str, float]:
     """Speech alone, to its length limit. The prompt's time is counted too."""
     examples, device = random_examples(size, exchanges), bundle.model.device.type
-    given = {e.id: examples.fields(e, CHAIN.fields[:-1], np.random.default_rng(0)) for e in examples.table.exchanges}
+    known = dict(list(CHAIN.all_fields.items())[:-1])
+    given = {e.id: examples.fields(e, known, np.random.default_rng(0)) for e in examples.table.exchanges}
     for frames in (8, size.turn_frames):  # the first warms up
         settings = DecodeSettings(samples=samples, max_speech_seconds=frames / FRAME_RATE, cuda_graphs=graphs)
         began, decoded = now(device), bundle.decoder(settings).decode(CHAIN, given)

@@ -56,7 +56,7 @@ def make_examples(count, seed=0):
     return ChainDataset(TurnTable.of(exchanges), units, 3)
 
 
-def make_fields(count, names=COT.fields):
+def make_fields(count, names=COT.all_fields):
     examples = make_examples(count)
     return {e.id: examples.fields(e, names, np.random.default_rng(0)) for e in examples.table.exchanges}
 

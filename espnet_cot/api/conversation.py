@@ -13,6 +13,7 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.data.clips import Audio, Clip
 from espnet_cot.models.speechlm.decoding.decoder import Frames, Text
 from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.models.speechlm.sequences.history import HISTORY, History, Said
 from espnet_cot.models.speechlm.sequences.render import Fields, Value
 from espnet_cot.models.speechlm.settings import DecodeSettings
@@ -72,7 +73,7 @@ class Conversation:
             raise UserError("there is no turn to run again yet")
         if reply is not None and transcript is None and self.last is not None:
             transcript = self.last.transcript
-        given = {field: text for field, text in {"transcript": transcript, "reply": reply}.items() if text is not None}
+        given = {field: text for field, text in {TRANSCRIPT: transcript, REPLY: reply}.items() if text is not None}
         if lacking := given.keys() - self._chain.targets:
             raise UserError(f"this model's chain has no {min(lacking)} to correct")
         # The model's own texts may be anything, and only the user's are checked.
@@ -110,7 +111,7 @@ class Conversation:
         )  # while the user listens, and not after they ask
 
     def _remember(self, history: History, texts: dict[str, str]) -> None:
-        roles = {"user": "transcript", "agent": "reply"}
+        roles = {"user": TRANSCRIPT, "agent": REPLY}
         self._said.clear()
         self._said.extend([*history, *(Said(role, texts[field]) for role, field in roles.items() if field in texts)])
 

@@ -20,7 +20,8 @@ from espnet_cot.models.external.whisper import Whisper
 from espnet_cot.models.inference_settings import InferenceSettings
 from espnet_cot.models.speechlm.decoding.decoder import Decoded
 from espnet_cot.models.speechlm.folder import Bundle
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain
+from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.fields import DRAFT, REPLY, REPLY_SPEECH, TRANSCRIPT, USER_SPEECH, VOICE
 from espnet_cot.models.speechlm.sequences.history import HistorySettings
 from espnet_cot.models.speechlm.sequences.render import Fields, Value
 from espnet_cot.models.speechlm.settings import DecodeSettings
@@ -44,7 +45,7 @@ class DialogueModel:
         self.tokenizer = load_identified(bundle.description.speech_tokenizer, self._device, folder or Path())
         self.chain, self._decoder = bundle.description.chain, bundle.decoder(self.settings.decode)
         if self._parts and not self.chain.history:  # its chat model can follow a conversation, trained on one or not
-            self.chain = Chain(links=self.chain.links, cascade=self.chain.cascade, history=HistorySettings())
+            self.chain = self.chain.with_links(self.chain.links, examples="exchanges", history=HistorySettings())
 
     @property
     def voices(self) -> list[str]:
@@ -93,14 +94,14 @@ class DialogueModel:
         return [cleaned for _, cleaned in self.raw_and_cleaned_transcripts(audios)]
 
     def raw_and_cleaned_transcripts(self, audios: Sequence[Audio | Clip]) -> list[tuple[str, str]]:
-        chain, clips = self._link("transcribe", "transcript", {"user_speech"}), [self.listen(audio) for audio in audios]
+        chain, clips = self._link("transcribe", TRANSCRIPT, {USER_SPEECH}), [self.listen(audio) for audio in audios]
         decoded = iter(self._decode(chain, self.hear([clip for clip in clips if len(clip.samples)])))
-        texts = (next(decoded).texts["transcript"] if len(clip.samples) else None for clip in clips)
+        texts = (next(decoded).texts[TRANSCRIPT] if len(clip.samples) else None for clip in clips)
         return [(text.raw, text.cleaned) if text else ("", "") for text in texts]
 
     def speak(self, text: str, voice: Audio | None = None) -> Speech:
-        chain, text = self._link("speak a text", "reply_speech", {"reply", "voice"}), self.checked(text, "text")
-        [speech] = self._select(self._decode(chain, [{"reply": text, **self.voice_fields(chain, voice)}]), [text])
+        chain, text = self._link("speak a text", REPLY_SPEECH, {REPLY, VOICE}), self.checked(text, "text")
+        [speech] = self._select(self._decode(chain, [{REPLY: text, **self.voice_fields(chain, voice)}]), [text])
         if speech is None:
             raise UserError(f"{self._name}: cannot speak, for its units have no codec")
         return speech
@@ -136,16 +137,16 @@ class DialogueModel:
     @staticmethod
     def seed_name(fields: Fields) -> str:
         """By content: an input gets the same answer whatever comes with it, and in whichever voice."""
-        return fingerprint([v if isinstance(v, str | tuple) else v.tolist() for k, v in fields.items() if k != "voice"])
+        return fingerprint([v if isinstance(v, str | tuple) else v.tolist() for k, v in fields.items() if k != VOICE])
 
     def require_dialogue(self) -> None:
-        if {*self.chain.inputs} - {"user_speech", "voice", *self._derived} or "user_speech" not in self.chain.inputs:
+        if {*self.chain.inputs} - {USER_SPEECH, VOICE, *self._derived} or USER_SPEECH not in self.chain.inputs:
             inputs = ", ".join(self.chain.inputs)
             raise UserError(f"{self._name}: cannot respond to speech alone; its chain takes {inputs}")
 
     def _link(self, verb: str, target: str, given: set[str]) -> Chain:
         for link in self.chain.links:
-            if link.target == target and given - {"voice"} <= {*link.given} - self._derived <= given:
+            if link.target == target and given - {VOICE} <= {*link.given} - self._derived <= given:
                 return Chain(links=[link])
         raise UserError(
             f"{self._name}: cannot {verb}, for its chain has no link from {' and '.join(sorted(given))} to {target}"
@@ -155,19 +156,19 @@ class DialogueModel:
         if self._parts and isinstance(voice, str | Path) and not Path(voice).is_file():
             if str(voice) not in self.voices:
                 raise UserError(f"{voice}: no such file, and no such voice; the voices are {', '.join(self.voices)}")
-            return {"voice": str(voice)}
-        if "voice" not in chain.inputs and not self._parts:
+            return {VOICE: str(voice)}
+        if VOICE not in chain.inputs and not self._parts:
             if voice is not None:
                 raise UserError(f"{self._name}: its chain takes no voice prompt")
             return {}
         if voice is not None:
             [units] = self.encode([self.listen(self._load_clip(voice, cut=True), allow_silence=False)])
-            return {"voice": units if self._parts else units[: self.bundle.description.voice_frames]}
+            return {VOICE: units if self._parts else units[: self.bundle.description.voice_frames]}
         if self._parts:
             return {}
         if self.bundle.voice is None:
             raise UserError(f"{self._name}: has no default voice; give a few seconds of speech with --voice")
-        return {"voice": self.bundle.voice}
+        return {VOICE: self.bundle.voice}
 
     def encode(self, clips: list[Clip]) -> list[Units]:
         return self.tokenizer.encode([clip.samples for clip in clips])
@@ -175,7 +176,7 @@ class DialogueModel:
     def hear(self, clips: list[Clip]) -> list[dict[str, Value]]:
         """Each as the fields that come of a user's turn."""
         with on_all_cores() if len(clips) == 1 else contextlib.nullcontext():
-            heard: list[dict[str, Value]] = [{"user_speech": units} for units in self.encode(clips)]
+            heard: list[dict[str, Value]] = [{USER_SPEECH: units} for units in self.encode(clips)]
             if not self._derived:
                 return heard
             whisper, size = self._recogniser, self.settings.decode.batch_size

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.pretrained import why_out_of_reach
 from espnet_cot.models.speechlm.base_conf import names_base
-from espnet_cot.models.speechlm.sequences.chain import modality_of
+from espnet_cot.models.speechlm.sequences.fields import modality_of
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.recipes.joint.recipe import JointRecipe
 from espnet_cot.scoring.settings import JudgeSettings

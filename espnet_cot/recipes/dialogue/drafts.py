@@ -9,7 +9,8 @@ from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.pretrained import fetch_model
 from espnet_cot.files.records import write_lines
 from espnet_cot.models.speechlm.description import Parts
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain
+from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.fields import DRAFT
 from espnet_cot.pipeline.shards import RECORDS, read_records
 from espnet_cot.pipeline.workspace import Artifact
 from espnet_cot.recipes.common import artifacts
@@ -41,7 +42,9 @@ def make_drafts(recipe: Recipe, set_name: str) -> None:
 
 def drafts_for(set_name: str, chains: Iterable[Chain]) -> list[Artifact]:
     """Those of the turns that only reply are apart, for only a chain that is trained on single turns needs them."""
-    hears_replies = set_name in ("train", "dev") and any(c.examples == "turns" and DRAFT in c.fields for c in chains)
+    hears_replies = set_name in ("train", "dev") and any(
+        c.examples == "turns" and DRAFT in c.all_fields for c in chains
+    )
     return [artifacts.drafts(set_name), *[artifacts.drafts(f"{set_name}.replies")] * hears_replies]
 
 

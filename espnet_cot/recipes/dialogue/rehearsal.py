@@ -10,6 +10,7 @@ from espnet_cot.files.records import read_lines, write_lines
 from espnet_cot.files.search import numbered_lines
 from espnet_cot.models.speechlm.sequences.chain import Chain, Link
 from espnet_cot.models.speechlm.sequences.datasets import IndexedExamples, rendered_sizes
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.models.speechlm.sequences.rehearsal import Rehearsal, rehearsed_links
 from espnet_cot.models.speechlm.sequences.render import Renderer
 from espnet_cot.models.speechlm.settings import DecodeSettings, PhaseSettings, Sampling
@@ -71,11 +72,11 @@ def _answer(recipe: Recipe, requests: list[str], folder: Path) -> None:
     start = speechlm_folder(recipe)
     assert start is not None
     bundle = Bundle.load(start, pick_device(recipe.flags.ngpu)).for_decoding(ANSWERING.precision)
-    task = next((link.task for link in bundle.description.chain.links if link.target == "reply"), "reply")
-    chain = Chain(links=[Link(task=task, given=["transcript"], target="reply")])
+    task = next((link.task for link in bundle.description.chain.links if link.target == REPLY), "reply")
+    chain = Chain(links=[Link(task=task, given=[TRANSCRIPT], target=REPLY)])
     bundle.prepare_for_chain(chain, [chain], 0)
-    decoded = bundle.decoder(ANSWERING).decode(chain, {request: {"transcript": request} for request in requests})
-    answers = {request: each.texts["reply"] for request, each in decoded.items()}
+    decoded = bundle.decoder(ANSWERING).decode(chain, {request: {TRANSCRIPT: request} for request in requests})
+    answers = {request: each.texts[REPLY] for request, each in decoded.items()}
     # An answer that rambles past the limit would teach the model to stop in mid-sentence.
     whole = [{"request": request, "answer": text.cleaned} for request, text in answers.items() if not text.truncated]
     write_lines(folder / RECORDS, whole)

@@ -91,7 +91,7 @@ def test_checking_a_draft_in_one_pass_equals_writing_it_piece_by_piece(trained, 
 def test_cached_states_equal_those_of_training_however_the_cache_was_filled(trained):
     examples, model = make_base_examples(4, ["B"]), trained.model.eval()
     whole = [
-        examples.fields(e, CHAIN.fields, np.random.default_rng(0)) | examples.history(e, CHAIN)
+        examples.fields(e, CHAIN.all_fields, np.random.default_rng(0)) | examples.history(e, CHAIN)
         for e in examples.table.exchanges
     ]
     # It departs from the one before in the middle of its speech.
@@ -116,7 +116,7 @@ def test_a_stream_equals_a_batch(trained):
 @pytest.mark.parametrize(("chain", "hears"), [("cot", True), ("tuned_cascade", False)])
 def test_the_reply_link_hears_the_speech_in_a_chain_and_not_in_a_cascade(trained, chain, hears):
     chain, examples, settings = CHAINS[chain].for_base(), make_base_examples(2), PhaseSettings()
-    fields = examples.fields(examples.table.exchanges[0], chain.fields, np.random.default_rng(0))
+    fields = examples.fields(examples.table.exchanges[0], chain.all_fields, np.random.default_rng(0))
     collate, losses = Collator(trained.renderer, 0, settings.loss, settings.noise), []
     for speech in ("t0", "t2"):
         spans = [trained.renderer.render(s, fields | {"user_speech": examples.units[speech]}) for s in chain.sequences]

@@ -167,7 +167,7 @@ def test_a_backbone_of_another_family_is_refused(tmp_path):
 
 
 def test_in_a_cascade_each_link_sees_only_what_it_is_given():
-    decoder, fields = make_bundle().decoder(SAMPLED), make_fields(3, ["user_speech", "voice"])
+    decoder, fields = make_bundle().decoder(SAMPLED), make_fields(3, COT.inputs)
     whole = decoder.decode(CHAINS["tuned_cascade"], fields)
     texts = {name: {field: text.cleaned for field, text in each.texts.items()} for name, each in whole.items()}
     replies = decoder.decode(CHAINS["text"], {name: {"transcript": own["transcript"]} for name, own in texts.items()})

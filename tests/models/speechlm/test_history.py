@@ -24,5 +24,5 @@ def test_an_exchange_has_the_turns_before_it_which_carry_no_loss():
     turns = [("user", first.turn.text), ("agent", "mine"), ("user", second.turn.text), ("agent", second.reply.text)]
     history = examples.history(third, chain, {("agent", first.reply.id): "mine"})
     assert list(history[HISTORY]) == turns
-    spans = renderer.render(chain, examples.fields(third, chain.fields, np.random.default_rng(0)) | history)
+    spans = renderer.render(chain, examples.fields(third, chain.all_fields, np.random.default_rng(0)) | history)
     assert [span.target_of for span in spans if span.field == HISTORY] == [None] * 4

@@ -9,6 +9,7 @@ from espnet_cot.data.manifests import Exchange
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.datasets import ChainDataset, rendered_sizes
+from espnet_cot.models.speechlm.sequences.fields import STANDARD
 from espnet_cot.models.speechlm.sequences.render import rows_of
 from espnet_cot.models.speechlm.sequences.vocabulary import Vocabulary
 from tests.invented import utterance
@@ -65,7 +66,7 @@ def test_the_voice_prompt_never_holds_the_reply_s_audio():
 
     def prompts(examples):
         return {
-            examples.fields(exchanges[0], ["voice"], np.random.default_rng(seed))["voice"].tobytes()
+            examples.fields(exchanges[0], {"voice": STANDARD["voice"]}, np.random.default_rng(seed))["voice"].tobytes()
             for seed in range(20)
         }
 
@@ -90,7 +91,9 @@ def test_a_chain_that_cannot_be_decoded_is_refused(links, message):
 def test_the_index_has_each_example_s_rendered_length(head, chain):
     renderer, examples, chain = make_bundle(head).renderer, make_examples(5), CHAINS[chain]
     rng = np.random.default_rng(0)
-    fields = (examples.fields(each, chain.fields, rng) | examples.history(each, chain) for each in examples.of(chain))
+    fields = (
+        examples.fields(each, chain.all_fields, rng) | examples.history(each, chain) for each in examples.of(chain)
+    )
     longest_voice = {"voice": np.zeros((examples.voice_frames, 3), np.uint16)}
     rows = [sum(len(rows_of(renderer.render(part, own | longest_voice))) for part in chain.sequences) for own in fields]
     assert rendered_sizes(chain, examples, renderer).rows.tolist() == rows

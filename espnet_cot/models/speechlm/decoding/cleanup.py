@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.models.speechlm.settings import CleanupSettings
 
 LOOP_WORDS = 8  # people do say "no no no"; a loop is longer
@@ -13,9 +14,9 @@ SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
 def clean(field: str, text: str, earlier: Mapping[str, object], settings: CleanupSettings) -> str:
     if not settings.enabled:
         return text
-    if field != "reply":
+    if field != REPLY:
         return cut_loop(text)
-    transcript = earlier.get("transcript")
+    transcript = earlier.get(TRANSCRIPT)
     return clean_reply(text, transcript if isinstance(transcript, str) else None, settings)
 
 

@@ -18,11 +18,12 @@ from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
 from espnet_cot.models.speechlm.decoding.sampling import choose, uniform_draws
 from espnet_cot.models.speechlm.network.chat_model import ChatLM
 from espnet_cot.models.speechlm.network.model import CodeLM, SpeechLM
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain, Link, modality_of
+from espnet_cot.models.speechlm.sequences.chain import Chain, Link
+from espnet_cot.models.speechlm.sequences.fields import DRAFT, REPLY_SPEECH, VOICE, modality_of
 from espnet_cot.models.speechlm.sequences.history import HISTORY, History
 from espnet_cot.models.speechlm.sequences.render import Fields, Renderer, Value, rows_of
 from espnet_cot.models.speechlm.sequences.vocabulary import PAD, Rows
-from espnet_cot.models.speechlm.settings import DecodeSettings
+from espnet_cot.models.speechlm.settings import DecodeSettings, Sampling
 from espnet_cot.units.store import Units
 
 GPU_LOOK_EVERY = 8  # steps; to see whether all have ended, the host must wait for the device
@@ -142,17 +143,24 @@ class Decoder:
         """Each text is also added to what is known."""
         has_draft = DRAFT in link.given and not link.composes and isinstance(self._model, ChatLM)
         drafts = [self._renderer.text.encode(str(fields[DRAFT])) for fields in known] if has_draft else None
-        written, texts = self._write(context, self._prompt(context, sequence, known), names, link.target, drafts), []
+        states = self._prompt(context, sequence, known)
+        sampling = getattr(self._settings, sequence.all_fields[link.target].decode)
+        written, texts = self._write(context, states, names, link.target, sampling, drafts), []
         for fields, (raw, truncated) in zip(known, written, strict=True):
             fields[link.target] = cleaned = clean(link.target, raw, fields, self._settings.cleanup)
             texts.append(Text(raw, cleaned, truncated))
         return texts
 
     def _write(
-        self, context: PromptCache, states: Tensor, names: list[str], target: str, drafts: list[list[int]] | None
+        self,
+        context: PromptCache,
+        states: Tensor,
+        names: list[str],
+        target: str,
+        sampling: Sampling,
+        drafts: list[list[int]] | None,
     ) -> list[tuple[str, bool]]:
         model, vocabulary, text = self._model, self._vocabulary, self._renderer.text
-        sampling = self._settings.transcript if target == "transcript" else self._settings.reply
         limits, starts = self.limits(names, target), list(map(len, context.rows))
         draws, copied = self._draws([(name, target) for name in names], (max(limits) + 1,)), [0] * len(names)
         if drafts and any(drafts) and sampling.temperature == 0:
@@ -198,9 +206,9 @@ class Decoder:
         count: int,
     ) -> list[list[Speech]]:
         """The first sample is the talker's best guess. The others vary its timing."""
-        voices = [model.voice_named(cast("str | Units | None", fields.get("voice"))) for fields in known]
+        voices = [model.voice_named(cast("str | Units | None", fields.get(VOICE))) for fields in known]
         named, learnt = (
-            [own | {"voice": v} for own, v in zip(known, voices, strict=True)],
+            [own | {VOICE: v} for own, v in zip(known, voices, strict=True)],
             model.talker.description.learnt,
         )
         states = self._prompt(context, sequence, named) if {*voices} & {*learnt} else None
@@ -222,7 +230,7 @@ class Decoder:
     ) -> tuple[Generation, Iterator[int]]:
         """Draw all samples from one cached prefix. Unless there is only one, this uses the cache up."""
         owners = np.repeat(np.arange(len(names)), samples).tolist()
-        limits = self.limits([names[owner] for owner in owners], "reply_speech")
+        limits = self.limits([names[owner] for owner in owners], REPLY_SPEECH)
         shape = self._vocabulary.speech_length(max(limits), ended=True), self._model.sampled_streams
         draws = self._draws([(name, sample) for name in names for sample in range(samples)], shape)
         if samples > 1:

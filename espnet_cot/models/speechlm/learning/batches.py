@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from espnet_cot.models.speechlm.decoding.drafts import expected_pieces
-from espnet_cot.models.speechlm.sequences.chain import modality_of
+from espnet_cot.models.speechlm.sequences.fields import REPLY_SPEECH, USER_SPEECH, modality_of
 from espnet_cot.models.speechlm.sequences.render import Renderer, Span, Talk
 from espnet_cot.models.speechlm.sequences.vocabulary import END, HIDDEN, PAD, Rows
 from espnet_cot.models.speechlm.settings import LossSettings, NoiseSettings
@@ -121,14 +121,14 @@ class Collator:
 
     def _damaged(self, span: Span, rng: np.random.Generator) -> Rows:
         rows, vocabulary, noise = span.rows, self._vocabulary, self._noise
-        if span.field == "user_speech" and noise.user_codes:
+        if span.field == USER_SPEECH and noise.user_codes:
             replaced = (rng.random(rows.shape) < noise.user_codes) & (rows >= vocabulary.first_code_id)
             return np.where(
                 replaced,
                 rng.integers(vocabulary.codebook_size, size=rows.shape) % vocabulary.sizes + vocabulary.stream_offsets,
                 rows,
             )
-        if span.field == "reply_speech" and noise.reply_frames:
+        if span.field == REPLY_SPEECH and noise.reply_frames:
             hidden = (rng.random(len(rows)) < noise.reply_frames) & (rows[:, 0] >= vocabulary.first_code_id)
             return np.where(hidden[:, None], vocabulary.marker_rows(HIDDEN), rows)
         return rows

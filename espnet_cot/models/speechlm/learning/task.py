@@ -49,7 +49,7 @@ class ChainTask:
         for owner, number in located(examples, (len(part.lengths) for part in parts)):
             part = parts[owner]
             exchange = part.exchanges[number]
-            fields = part.examples.fields(exchange, part.chain.fields, rng)
+            fields = part.examples.fields(exchange, part.chain.all_fields, rng)
             fields |= part.examples.history(exchange, part.chain)
             sequences += [self._renderer.render(sequence, fields) for sequence in part.chain.sequences]
         return sequences

@@ -1,33 +1,35 @@
 """A chain is data: links in order, each with a task marker, the fields it is given and the field it must produce."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+import pydantic
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, stored_if_any
 from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.sequences.fields import (
+    DRAFT,
+    REPLY,
+    STANDARD,
+    TRANSCRIPT,
+    USER_SPEECH,
+    VOICE,
+    Field,
+    TextField,
+    field_named,
+    modality_of,
+)
 from espnet_cot.models.speechlm.sequences.history import MARKERS, HistorySettings
-
-Modality = Literal["text", "speech", "voice"]
-
-# Any other field is text: `transcript`, `reply`, or a key of the turn's `custom` in the manifest.
-AUDIO_FIELDS: dict[str, Modality] = {"user_speech": "speech", "reply_speech": "speech", "voice": "voice"}
-DRAFT = "draft"  # a recogniser's transcript of `user_speech`
-
-
-def modality_of(field: str) -> Modality:
-    return AUDIO_FIELDS.get(field, "text")
 
 
 class Link(Section):
-    task: str = Field(pattern=r"^\w+$")
+    task: str = pydantic.Field(pattern=r"^\w+$")
     given: list[str] = []
     target: str
 
     @property
     def composes(self) -> bool:
-        return modality_of(self.target) == "text" and self.target != "transcript"
+        return modality_of(self.target) == "text" and self.target != TRANSCRIPT
 
     @property
     def spoken_field(self) -> str | None:
@@ -40,22 +42,26 @@ class Chain(Section):
     # With `turns`, every turn of either side is an example, and stands as both the user's turn and the reply.
     # With `texts`, so does every line of plain text.
     examples: Literal["exchanges", "turns", "texts"] = "exchanges"
-    links: list[Link] = Field(min_length=1)
+    links: list[Link] = pydantic.Field(min_length=1)
+    fields: dict[str, TextField] = stored_if_any({})  # beyond the standard ones
     cascade: bool = False  # each link is a sequence of its own, and sees only what it is given
     history: HistorySettings | None = None  # earlier turns, as text before the first link
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_order(self) -> Self:
         seen: set[str] = set()
         for link in self.links:
             seen.update(link.given)
             if link.target in seen:
                 raise ValueError(f"link {link.task} must produce {link.target}, which is already in the sequence")
-            if link.target == "voice" or (modality_of(link.target) == "speech" and link is not self.links[-1]):
+            if link.target == VOICE or (modality_of(link.target) == "speech" and link is not self.links[-1]):
                 raise ValueError(f"link {link.task}: a target is text or, in the last link only, speech")
             seen.add(link.target)
-        if self.examples == "texts" and not seen <= {"transcript", "reply"}:
+        if self.examples == "texts" and not seen <= {TRANSCRIPT, REPLY}:
             raise ValueError("a line of plain text has only the fields transcript and reply")
+        for name in self.fields:
+            if name in STANDARD or name not in seen:
+                raise ValueError(f"fields.{name}: {'is a standard field' if name in STANDARD else 'no link uses it'}")
         if self.history and self.examples != "exchanges":
             raise ValueError("only exchanges have a history")
         return self
@@ -64,7 +70,7 @@ class Chain(Section):
         """As the base model runs it: a link that transcribes the user's speech is given the draft too."""
         links = []
         for link in self.links:
-            is_heard = link.target == "transcript" and "user_speech" in link.given
+            is_heard = link.target == TRANSCRIPT and USER_SPEECH in link.given
             if modality_of(link.target) == "speech" and link.spoken_field is None:
                 raise UserError(
                     f"link {link.task}: the base model speaks a text, and this link is given none; "
@@ -80,7 +86,14 @@ class Chain(Section):
                 if is_heard and DRAFT not in link.given
                 else link
             )
-        return Chain(examples=self.examples, links=links, cascade=self.cascade, history=self.history)
+        return self.with_links(links)
+
+    def with_links(self, links: list[Link], **changes: Any) -> "Chain":
+        """It keeps the declarations of the fields that they use."""
+        used = {name for link in links for name in (*link.given, link.target)}
+        fields = {name: field for name, field in self.fields.items() if name in used}
+        kept: dict[str, Any] = {"examples": self.examples, "cascade": self.cascade, "history": self.history}
+        return Chain(links=links, fields=fields, **kept | changes)
 
     @property
     def sequences(self) -> list["Chain"]:
@@ -89,21 +102,24 @@ class Chain(Section):
     @cached_property
     def _single_links(self) -> list["Chain"]:
         """In a cascade, only the links that write a text of their own have the history."""
-        return [Chain(links=[link], history=self.history if link.composes else None) for link in self.links]
+        return [
+            self.with_links([link], cascade=False, history=self.history if link.composes else None)
+            for link in self.links
+        ]
 
     @property
     def markers(self) -> list[str]:
         return [*(link.task for link in self.links), *(MARKERS if self.history else ())]
 
     @property
-    def fields(self) -> list[str]:
-        return list(dict.fromkeys(field for link in self.links for field in (*link.given, link.target)))
+    def all_fields(self) -> dict[str, Field]:
+        return {name: field_named(name, self.fields) for link in self.links for name in (*link.given, link.target)}
 
     @property
     def targets(self) -> list[str]:
         return [link.target for link in self.links]
 
     @property
-    def inputs(self) -> list[str]:
+    def inputs(self) -> dict[str, Field]:
         """The fields that no link produces."""
-        return [field for field in self.fields if field not in self.targets]
+        return {name: field for name, field in self.all_fields.items() if name not in self.targets}

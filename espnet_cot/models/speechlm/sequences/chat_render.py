@@ -4,7 +4,8 @@ import functools
 import itertools
 from dataclasses import dataclass
 
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain, Link, modality_of
+from espnet_cot.models.speechlm.sequences.chain import Chain, Link
+from espnet_cot.models.speechlm.sequences.fields import DRAFT, REPLY, VOICE, modality_of
 from espnet_cot.models.speechlm.sequences.render import Fields, Renderer, Span, Talk
 from espnet_cot.models.speechlm.sequences.text import BackboneTokenizer
 from espnet_cot.models.speechlm.sequences.vocabulary import START
@@ -39,20 +40,20 @@ class ChatRenderer(Renderer):
     def opening(self, chain: Chain, fields: Fields) -> list[Span]:
         """The reply's instruction and history come first, so that a conversation finds them in its cache."""
         spans = [self._marker(START)]
-        for link in (link for link in chain.links if link.target == "reply"):
+        for link in (link for link in chain.links if link.target == REPLY):
             pieces = _before_request(self.text, self._messages(chain, fields))
             spans += [self._marker(self.vocabulary.task_marker(link.task)), self._template(pieces)]
         return spans
 
     def _asking(self, chain: Chain, link: Link, fields: Fields) -> list[Span]:
-        is_reply = link.target == "reply"
+        is_reply = link.target == REPLY
         messages, request = self._messages(chain, fields) if is_reply else (), [str(fields[f]) for f in link.given]
         opened = len(_before_request(self.text, messages)) * is_reply
         return [self._template(self.text.prompt(_chat(messages, "\n".join(request)))[opened:])]
 
     def _speaking(self, link: Link, fields: Fields) -> list[Span]:
         """Only a learnt voice reads the decoder's state, so no other is given rows."""
-        voice, text = fields.get("voice", next(iter(self.learnt_voices), "")), str(link.spoken_field)
+        voice, text = fields.get(VOICE, next(iter(self.learnt_voices), "")), str(link.spoken_field)
         if not isinstance(voice, str) or voice not in self.learnt_voices:
             return []
         spans = [self._marker(self.vocabulary.task_marker(link.task)), *self._given([text], fields, "speech")]

@@ -13,9 +13,10 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import Lazy, TurnTable
 from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain, modality_of
+from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.chat_render import ChatRenderer
 from espnet_cot.models.speechlm.sequences.corrections import corrected
+from espnet_cot.models.speechlm.sequences.fields import DRAFT, TRANSCRIPT, VOICE, Field
 from espnet_cot.models.speechlm.sequences.history import HISTORY, MARKERS, History, Said
 from espnet_cot.models.speechlm.sequences.render import Fields, Renderer, Value
 from espnet_cot.training.batching import Indexes
@@ -34,8 +35,8 @@ class ChainDataset:
     def of(self, chain: Chain) -> Lazy[Exchange]:
         return self.table.exchanges if chain.examples == "exchanges" else self.table.single_turns
 
-    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, Value]:
-        return {name: self._field(exchange, name, rng) for name in names}
+    def fields(self, exchange: Exchange, wanted: Mapping[str, Field], rng: np.random.Generator) -> dict[str, Value]:
+        return {name: self._value(exchange, name, field, rng) for name, field in wanted.items()}
 
     def history(self, exchange: Exchange, chain: Chain, own: Mapping[tuple[str, str], str] | None = None) -> Fields:
         """The field that holds it, if the chain has one. `own` has texts, by role and turn, to stand for the truth."""
@@ -60,18 +61,14 @@ class ChainDataset:
         assert longest is not None  # a set is never empty
         return longest
 
-    def _field(self, exchange: Exchange, name: str, rng: np.random.Generator) -> str | Units:
-        match name:
-            case "user_speech":
-                return self.units[exchange.turn.id]
-            case "reply_speech":
-                return self.units[exchange.reply.id]
-            case "draft" if self.drafts is not None:
-                return self.drafts[exchange.turn.id]
-            case "voice":
-                turn = self.voice_turn(exchange.reply, rng)
-                return self.units[turn.id][: self.voice_frames] if turn else self.units[exchange.reply.id][:0]
-        return text_field(exchange, name)
+    def _value(self, exchange: Exchange, name: str, field: Field, rng: np.random.Generator) -> str | Units:
+        turn = field.turn_in(exchange)
+        if field.modality == "speech":
+            return self.units[turn.id]
+        if field.modality == "voice":
+            other = self.voice_turn(turn, rng)
+            return self.units[other.id][: self.voice_frames] if other else self.units[turn.id][:0]
+        return self.drafts[turn.id] if name == DRAFT and self.drafts is not None else field.text_in(exchange)
 
     def voice_turn(self, reply: Utterance, rng: np.random.Generator) -> Utterance | None:
         """Another turn by the same speaker, whose start is the voice prompt. It holds none of the reply's audio."""
@@ -111,11 +108,11 @@ class BaseDataset(ChainDataset):
             )
         return np.concatenate([self.units[reply.id] for reply in first])
 
-    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, Value]:
-        fields = super().fields(exchange, [name for name in names if name != "voice"], rng)
-        if DRAFT in fields and "transcript" in fields:
-            fields["transcript"] = corrected(str(fields[DRAFT]), exchange.turn.text)
-        return fields | {"voice": self.voice_of(exchange.reply)}
+    def fields(self, exchange: Exchange, wanted: Mapping[str, Field], rng: np.random.Generator) -> dict[str, Value]:
+        fields = super().fields(exchange, {name: field for name, field in wanted.items() if name != VOICE}, rng)
+        if DRAFT in fields and TRANSCRIPT in fields:
+            fields[TRANSCRIPT] = corrected(str(fields[DRAFT]), exchange.turn.text)
+        return fields | {VOICE: self.voice_of(exchange.reply)}
 
 
 @dataclass(frozen=True)
@@ -140,15 +137,17 @@ def rendered_sizes(chain: Chain, examples: ChainDataset, renderer: Renderer) -> 
         whole = (_rendered_size(chain, examples, renderer, exchange) for exchange in examples.of(chain))
         return Sizes(*np.fromiter(whole, np.dtype((np.int64, 2))).T)
     frames = np.zeros((examples.voice_frames, renderer.vocabulary.streams), np.uint16)
-    empty = {name: {"text": "", "speech": frames[:0], "voice": frames}[modality_of(name)] for name in chain.fields}
+    nothing = {"text": "", "speech": frames[:0], "voice": frames}
+    empty = {name: nothing[field.modality] for name, field in chain.all_fields.items()}
     spans = [span for sequence in chain.sequences for span in renderer.render(sequence, cast(Fields, empty))]
-    uses = Counter(span.field for span in spans if span.field and span.field != "voice")
+    uses = Counter(span.field for span in spans if span.field and span.field != VOICE)
+    counted = {name: chain.all_fields[name] for name in uses}
     # A reply is the next turn, and then history.
     encode, rng = functools.lru_cache(256)(renderer.text.encode), np.random.default_rng(0)
     with_history = sum(sequence.history is not None for sequence in chain.sequences)
 
     def content(exchange: Exchange) -> tuple[int, int]:
-        fields = examples.fields(exchange, list(uses), rng)
+        fields = examples.fields(exchange, counted, rng)
         rows = sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
         if chain.history is None:
             return rows, 0
@@ -160,7 +159,8 @@ def rendered_sizes(chain: Chain, examples: ChainDataset, renderer: Renderer) -> 
 
 
 def _rendered_size(chain: Chain, examples: ChainDataset, renderer: Renderer, exchange: Exchange) -> tuple[int, int]:
-    fields = {**examples.fields(exchange, chain.fields, np.random.default_rng(0)), **examples.history(exchange, chain)}
+    fields = examples.fields(exchange, chain.all_fields, np.random.default_rng(0))
+    fields |= examples.history(exchange, chain)
     rows = sum(len(span.rows) for sequence in chain.sequences for span in renderer.render(sequence, fields))
     return rows, renderer.fitted(chain, fields).cut_pieces
 
@@ -168,13 +168,3 @@ def _rendered_size(chain: Chain, examples: ChainDataset, renderer: Renderer, exc
 def prompt_rng(exchange: Exchange) -> np.random.Generator:
     """What draws a test exchange's voice prompt: the same for every system."""
     return np.random.default_rng(seed_from(exchange.id))
-
-
-def text_field(exchange: Exchange, name: str) -> str:
-    text = {**exchange.turn.custom, "transcript": exchange.turn.text, "reply": exchange.reply.text}.get(name)
-    if not isinstance(text, str):
-        raise UserError(
-            f"the chain names the field {name}, which turn {exchange.turn.id} lacks; fields are user_speech, "
-            "transcript, reply, voice, reply_speech, and any text in a supervision's `custom`"
-        )
-    return text

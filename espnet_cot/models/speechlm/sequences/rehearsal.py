@@ -1,25 +1,26 @@
 """General requests with the starting model's own answers. Mixed into post-training, they keep what it could do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from espnet_cot.data.manifests import Exchange, Utterance
 from espnet_cot.data.turn_table import TurnTable
-from espnet_cot.models.speechlm.sequences.chain import DRAFT, Chain
+from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.datasets import ChainDataset
+from espnet_cot.models.speechlm.sequences.fields import DRAFT, REPLY, TRANSCRIPT, USER_SPEECH, Field
 from espnet_cot.models.speechlm.sequences.render import Fields, Value
 from espnet_cot.units.store import Units
 
-KNOWN_FIELDS = {"user_speech", DRAFT, "transcript", "reply"}
+KNOWN_FIELDS = {USER_SPEECH, DRAFT, TRANSCRIPT, REPLY}
 
 
 def rehearsed_links(chain: Chain) -> Chain | None:
     """The chain as far as its reply, if a request and its answer can fill that."""
-    if "reply" not in chain.targets:
+    if REPLY not in chain.targets:
         return None
-    shortened = Chain(links=chain.links[: chain.targets.index("reply") + 1], cascade=chain.cascade)
-    return shortened if {*shortened.fields} <= KNOWN_FIELDS else None
+    shortened = chain.with_links(chain.links[: chain.targets.index(REPLY) + 1], examples="exchanges", history=None)
+    return shortened if {*shortened.all_fields} <= KNOWN_FIELDS else None
 
 
 class Rehearsal(ChainDataset):
@@ -33,9 +34,9 @@ class Rehearsal(ChainDataset):
         super().__init__(TurnTable.of(pairs), {}, 0)
         self._corpus = corpus
 
-    def fields(self, exchange: Exchange, names: list[str], rng: np.random.Generator) -> dict[str, Value]:
+    def fields(self, exchange: Exchange, wanted: Mapping[str, Field], rng: np.random.Generator) -> dict[str, Value]:
         lenders = self._corpus.table.exchanges
         speech: Units = self._corpus.units[lenders[int(rng.integers(len(lenders)))].turn.id]
         request = exchange.turn.text
-        known: Fields = {"user_speech": speech, DRAFT: request, "transcript": request, "reply": exchange.reply.text}
-        return {name: known[name] for name in names}
+        known: Fields = {USER_SPEECH: speech, DRAFT: request, TRANSCRIPT: request, REPLY: exchange.reply.text}
+        return {name: known[name] for name in wanted}

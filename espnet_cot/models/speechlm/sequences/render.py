@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from espnet_cot.models.speechlm.sequences.chain import Chain, modality_of
+from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.fields import modality_of
 from espnet_cot.models.speechlm.sequences.history import HISTORY, Fitted, History
 from espnet_cot.models.speechlm.sequences.text import TextTokenizer
 from espnet_cot.models.speechlm.sequences.vocabulary import PAD, START, Rows, Vocabulary

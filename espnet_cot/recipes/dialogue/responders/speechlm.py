@@ -12,8 +12,9 @@ from espnet_cot.data.marks import require_unseen
 from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.models.speechlm.description import Description
-from espnet_cot.models.speechlm.sequences.chain import Chain, modality_of
+from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.datasets import ChainDataset, prompt_rng
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT, VOICE, modality_of
 from espnet_cot.models.speechlm.sequences.render import Fields, Value
 from espnet_cot.pipeline.shards import RECORDS
 from espnet_cot.pipeline.stamps import Plan, shards_in
@@ -99,7 +100,7 @@ class SpeechLmResponder(CodecResponder):
         if drafts is not None:
             bundle.prepare_for_chain(chain, [chain], voice_frames)  # it can run a task that it was never trained for
         transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
-        if transcripts and "transcript" not in chain.fields:
+        if transcripts and TRANSCRIPT not in chain.all_fields:
             raise UserError(f"{self.system.name}: its chain has no transcript for `test` to replace")
         watch, records = Stopwatch(count_parameters(bundle.model)), []
 
@@ -108,12 +109,12 @@ class SpeechLmResponder(CodecResponder):
         def given(exchange: Exchange) -> dict[str, Value]:
             fields = examples.fields(exchange, chain.inputs, prompt_rng(exchange))
             fields |= examples.history(exchange, chain, own_texts)
-            wants_default = "voice" in fields and (settings.test.voice == "default" or not len(fields["voice"]))
+            wants_default = VOICE in fields and (settings.test.voice == "default" or not len(fields[VOICE]))
             if wants_default and bundle.voice is not None:
-                fields["voice"] = bundle.voice
+                fields[VOICE] = bundle.voice
             elif wants_default and drafts is not None:
-                fields["voice"] = ""
-            return fields | ({"transcript": transcripts[exchange.id]} if transcripts else {})
+                fields[VOICE] = ""
+            return fields | ({TRANSCRIPT: transcripts[exchange.id]} if transcripts else {})
 
         if chain.history and settings.test.history == "own":
             _converse(decoder, chain, given, whole_set, exchanges, own_texts)
@@ -130,11 +131,13 @@ class SpeechLmResponder(CodecResponder):
                         "spoken_text": known.get(chain.links[-1].spoken_field or ""),
                         "samples_truncated": [sample.truncated for sample in decoded.samples],
                     }
+                    if chain.fields:  # which tell stage 11 where the truths are
+                        record["fields"] = chain.model_dump()["fields"]
                     if chain.history:
                         record["history_cut"] = bundle.renderer.fitted(chain, known).cut_pieces
                     records.append(record | ({"given_transcript": transcripts[name]} if transcripts else {}))
                     yield from ((sample_name(name, n), sample.units) for n, sample in enumerate(decoded.samples, 1))
-                    if "voice" in known and known["voice"] is bundle.voice:
+                    if VOICE in known and known[VOICE] is bundle.voice:
                         records[-1]["default_voice"] = True
                         yield name + DEFAULT_VOICE, bundle.voice
 
@@ -186,12 +189,12 @@ def _converse(
         conversations.get(exchange.turn.conversation, []).append(exchange)
     if not (links := [link for link in chain.links if modality_of(link.target) == "text"]):
         return
-    texts_only = Chain(links=links, cascade=chain.cascade, history=chain.history)
+    texts_only = chain.with_links(links)
     for padded in itertools.zip_longest(*conversations.values()):
         wave = [exchange for exchange in padded if exchange]
         inputs = {exchange.id: given(exchange) for exchange in wave}
         decoded = decoder.decode(texts_only, inputs)
         for exchange in wave:
             texts = {**inputs[exchange.id], **{name: text.cleaned for name, text in decoded[exchange.id].texts.items()}}
-            sides = {"transcript": ("user", exchange.turn.id), "reply": ("agent", exchange.reply.id)}
+            sides = {TRANSCRIPT: ("user", exchange.turn.id), REPLY: ("agent", exchange.reply.id)}
             own_texts |= {side: text for name, side in sides.items() if isinstance(text := texts.get(name), str)}

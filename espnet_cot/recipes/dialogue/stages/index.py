@@ -111,7 +111,7 @@ def _index(recipe: Recipe, name: str, set_name: str, plan: Plan, examples: Chain
     if lengths.min() > limit:
         raise UserError(f"every {set_name} example of {name} has over {limit} rows; raise model.max_rows")
     shown = exchanges[min(2, len(exchanges) - 1) if chain.history else 0]
-    first = {**examples.fields(shown, chain.fields, np.random.default_rng(0)), **examples.history(shown, chain)}
+    first = {**examples.fields(shown, chain.all_fields, np.random.default_rng(0)), **examples.history(shown, chain)}
     report: dict[str, Any] = {
         "format": FORMAT,
         # With this, the index stands for the texts too, and training need not depend on where the audio lies.

@@ -8,6 +8,7 @@ from espnet_cot.files.records import Record
 from espnet_cot.models.inference_settings import InferenceSettings
 from espnet_cot.models.speechlm.base_conf import names_base
 from espnet_cot.models.speechlm.description import Description
+from espnet_cot.models.speechlm.sequences.fields import VOICE
 from espnet_cot.recipes.common.results.pack_files import Card, taken_along, voice_flag, write_packs
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.reporting.layout import DIALOGUE
@@ -33,5 +34,5 @@ def _finish(folder: Path, conf: Record) -> Card:
     if base and shareable(base) == base and "/" in base:
         metadata["base_model"] = base
     chain = description.chain
-    voice = voice_flag(folder, prompted="voice" in chain.inputs and not description.parts)
+    voice = voice_flag(folder, prompted=VOICE in chain.inputs and not description.parts)
     return Card(metadata, USAGE.format(targets=escaped(", then ".join(chain.targets)), voice=voice))

@@ -8,7 +8,7 @@ from espnet_cot.data.manifests import Exchange, read_exchanges
 from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record
 from espnet_cot.models.speechlm.decoding.cleanup import was_cut
-from espnet_cot.models.speechlm.sequences.datasets import text_field
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT, TextField, field_named
 from espnet_cot.pipeline.shards import read_records
 from espnet_cot.pipeline.stamps import AUDIO
 from espnet_cot.recipes.common import artifacts
@@ -77,7 +77,8 @@ def _outputs(
         plain = _shares(own, spoken) if own else {}
         if own and len(watches) == 2:
             plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
-        truths = {field: text_field(exchange, field) for field in ("transcript", "reply", *texts)}
+        declared = {name: TextField(**each) for name, each in own.get("fields", {}).items()}
+        truths = {name: field_named(name, declared).text_in(exchange) for name in (TRANSCRIPT, REPLY, *texts)}
         given, spoken_text = own.get("given_transcript"), spoken.get("spoken_text")
         needed_word = exchange.reply.custom.get("needed_word")
         seconds = {part: sounding_seconds_of(path) for part, path in audio.items()}
