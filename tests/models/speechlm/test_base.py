@@ -15,7 +15,7 @@ from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
 from espnet_cot.models.speechlm.folder import Bundle
 from espnet_cot.models.speechlm.learning.batches import Collator
 from espnet_cot.models.speechlm.learning.objective import link_losses
-from espnet_cot.models.speechlm.learning.restoring import DECODER, SPEECH, TRANSCRIPT, links_not_improved
+from espnet_cot.models.speechlm.learning.restoring import CORRECTING, DECODER, SPEECH, links_not_improved
 from espnet_cot.models.speechlm.sequences.corrections import corrected
 from espnet_cot.models.speechlm.sequences.history import HISTORY, Said
 from espnet_cot.models.speechlm.sequences.render import rows_of
@@ -181,7 +181,7 @@ def test_a_link_is_kept_only_if_it_gains_on_dev():
     start = {"asr/loss": 1, "asr/accuracy": 0.9, "reply/loss": 2, "tts/loss": 3}
     better = {"asr/loss": 0.5, "asr/accuracy": 0.95, "reply/loss": 1, "tts/loss": 2}
     assert links_not_improved(CHAIN, start, better) == {}
-    assert links_not_improved(CHAIN, start, better | {"asr/accuracy": 0.9}) == {"asr": TRANSCRIPT}
+    assert links_not_improved(CHAIN, start, better | {"asr/accuracy": 0.9}) == {"asr": CORRECTING}
     assert links_not_improved(CHAIN, start, better | {"reply/loss": 2.1, "tts/loss": 3}) == {
         "reply": DECODER,
         "tts": SPEECH,
