@@ -1,4 +1,4 @@
-"""`init`, `prepare`, and `stage`, which the shell template calls."""
+"""`init`, and `stage`, which the shell template calls."""
 
 import dataclasses
 import logging
@@ -11,11 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from espnet_cot.console.errors import UserError
-from espnet_cot.corpora.problems import REPORT
-from espnet_cot.corpora.settings import KINDS
-from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.files.records import read_json
 from espnet_cot.recipes.common.flags import CONFIGS, DEFAULT_SYSTEMS, TEMPLATES, Flags
 
 log = logging.getLogger(__name__)
@@ -26,14 +22,6 @@ def add_commands(commands: Any) -> None:
     init.add_argument("recipe", help="such as mini/cot1")
     init.add_argument("folder", type=Path, metavar="DIR")
     init.set_defaults(run=_init)
-
-    prepare = commands.add_parser("prepare", help="stage 1 on its own: a corpus as Lhotse manifests")
-    prepare.add_argument("--corpus", required=True, metavar="KIND", help=f"{', '.join(KINDS[:-1])}, or a Lhotse recipe")
-    prepare.add_argument("source", type=Path, metavar="SOURCE")
-    prepare.add_argument("out", type=Path, metavar="OUT")
-    prepare.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as corpus.pause=0.3")
-    prepare.add_argument("--ngpu", type=int, choices=(0, 1), default=0, help="1 transcribes on a GPU")
-    prepare.set_defaults(run=_prepare)
 
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
     stage.add_argument("name")
@@ -88,25 +76,6 @@ def _init(options: Namespace) -> None:
 
 def _replace_line(script: Path, variable: str, value: str) -> None:
     script.write_text(re.sub(f"(?m)^{variable}=.*$", lambda _: f"{variable}={value}", script.read_text()))
-
-
-def _prepare(options: Namespace) -> None:
-    from espnet_cot.config.loading import Layer, build, override_layer
-    from espnet_cot.recipes.dialogue.settings import Settings
-
-    layers = [Layer("--corpus", {"corpus": {"kind": options.corpus}}), *map(override_layer, options.set)]
-    settings = build(Settings, layers).corpus
-    from espnet_cot.corpora.catalog import read_corpus
-
-    is_ours = (options.out / REPORT).is_file() and "dropped_by_reason" in read_json(options.out / REPORT)
-    in_the_way = [name for name in (RECORDINGS, SUPERVISIONS, REPORT) if (options.out / name).exists()]
-    reads_them = settings.kind == "lhotse" and options.out.resolve() in (
-        source := options.source.resolve(),
-        source.parent,
-    )
-    if in_the_way and (reads_them or not is_ours):
-        raise UserError(f"{options.out}: its {in_the_way[0]} would be overwritten; name another folder for OUT")
-    read_corpus(options.source, settings, options.out / ".model_transcripts", ngpu=options.ngpu).write(options.out)
 
 
 def _stage(options: Namespace) -> None:
