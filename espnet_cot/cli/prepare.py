@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.catalog import KINDS, read_corpus
 from espnet_cot.corpora.problems import REPORT
-from espnet_cot.corpora.settings import KINDS
 from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.files.records import read_json
 
@@ -27,8 +27,6 @@ def _prepare(options: Namespace) -> None:
 
     layers = [Layer("--corpus", {"corpus": {"kind": options.corpus}}), *map(override_layer, options.set)]
     settings = build(Settings, layers).corpus
-    from espnet_cot.corpora.catalog import read_corpus
-
     is_ours = (options.out / REPORT).is_file() and "dropped_by_reason" in read_json(options.out / REPORT)
     in_the_way = [name for name in (RECORDINGS, SUPERVISIONS, REPORT) if (options.out / name).exists()]
     reads_them = settings.kind == "lhotse" and options.out.resolve() in (

@@ -1,4 +1,4 @@
-"""The readers of corpora on disk, by kind."""
+"""The readers of corpora on disk, by kind. Settings are checked against them, so none may import torch on loading."""
 
 import functools
 from collections.abc import Callable
@@ -18,25 +18,29 @@ from espnet_cot.corpora.readers.switchboard import read_switchboard
 from espnet_cot.corpora.readers.table import read_table
 from espnet_cot.corpora.settings import CorpusSettings
 
+READERS: dict[str, Callable[..., None]] = {
+    "switchboard": read_switchboard,
+    "fisher": read_fisher,
+    "eval2000": read_eval2000,
+    "harper_valley": read_harper_valley,
+    "an4": read_an4,
+    "calls": read_calls,
+    "table": read_table,
+    "kaldi": read_kaldi,
+    "lhotse": read_lhotse,
+}
+KINDS = (*READERS, "mini")  # any other is a Lhotse recipe
+
 
 def read_corpus(source: Path, settings: CorpusSettings, transcripts: Path, prefix: str = "", ngpu: int = 0) -> Ledger:
     """`transcripts` is where those that a model makes are kept. `prefix` goes before every id."""
-    readers: dict[str, Callable[[Path, Ledger], None]] = {
-        "switchboard": read_switchboard,
-        "fisher": read_fisher,
-        "eval2000": read_eval2000,
-        "harper_valley": read_harper_valley,
-        "an4": read_an4,
-        "calls": functools.partial(read_calls, labeller=Labeller(settings, transcripts, ngpu)),
-        "table": read_table,
-        "kaldi": read_kaldi,
-        "lhotse": read_lhotse,
-    }
     if settings.kind == "mini":
         raise UserError("mini is made, not read: run stage 1 of its recipe")
     if not source.exists():
         raise UserError(f"{source}: no such file or folder")
-    ledger = Ledger(settings, prefix)
-    readers.get(settings.kind, read_lhotse_recipe)(source, ledger)
+    ledger, read = Ledger(settings, prefix), READERS.get(settings.kind, read_lhotse_recipe)
+    if read is read_calls:
+        read = functools.partial(read, labeller=Labeller(settings, transcripts, ngpu))
+    read(source, ledger)
     ledger.check(source)
     return ledger

@@ -9,8 +9,6 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 
 from espnet_cot.config.section import Section
 
-KINDS = ("switchboard", "fisher", "eval2000", "harper_valley", "an4", "calls", "table", "kaldi", "lhotse", "mini")
-
 
 def lhotse_recipes() -> list[str]:
     """By their file names, because importing Lhotse brings torch."""
@@ -30,7 +28,7 @@ class MiniSettings(Section):
 
 
 class CorpusSettings(Section):
-    kind: str = "calls"  # one of KINDS, or a Lhotse recipe
+    kind: str = "calls"  # one in catalog.py, or a Lhotse recipe
     source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
     download: str | None = None  # the address of a .tar.gz, for when that variable is not set
     set: Annotated[str, Field(pattern=r"^\w+$")] | None = None  # the whole corpus goes to this set
@@ -48,6 +46,8 @@ class CorpusSettings(Section):
     @field_validator("kind")
     @classmethod
     def _check_kind(cls, kind: str) -> str:
+        from espnet_cot.corpora.catalog import KINDS  # late, for its readers import these settings
+
         if kind not in KINDS and kind not in (recipes := lhotse_recipes()):
             close = difflib.get_close_matches(kind, [*KINDS, *recipes], n=1)
             raise ValueError(
