@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.dialogues.corpus import SpokenDialogues
 from espnet_cot.corpora.labelling import Labeller
 from espnet_cot.corpora.ledger import Ledger
 from espnet_cot.corpora.readers.an4 import read_an4
@@ -17,6 +19,7 @@ from espnet_cot.corpora.readers.lhotse import read_lhotse, read_lhotse_recipe
 from espnet_cot.corpora.readers.switchboard import read_switchboard
 from espnet_cot.corpora.readers.table import read_table
 from espnet_cot.corpora.settings import CorpusSettings
+from espnet_cot.data.settings import SplitSettings
 
 READERS: dict[str, Callable[..., None]] = {
     "switchboard": read_switchboard,
@@ -29,18 +32,30 @@ READERS: dict[str, Callable[..., None]] = {
     "kaldi": read_kaldi,
     "lhotse": read_lhotse,
 }
-KINDS = (*READERS, "mini")  # any other is a Lhotse recipe
+KINDS = (*READERS, "dialogues", "mini")  # these two are synthetic, and any other is a Lhotse recipe
 
 
-def read_corpus(source: Path, settings: CorpusSettings, transcripts: Path, prefix: str = "", ngpu: int = 0) -> Ledger:
-    """`transcripts` is where those that a model makes are kept. `prefix` goes before every id."""
+@dataclass(frozen=True)
+class Workshop:
+    """For what a corpus lacks and a model must make."""
+
+    transcripts: Path  # these two are folders, which outlast a run
+    speech: Path
+    split: SplitSettings  # a typed dialogue's set decides who says it
+    ngpu: int = 0
+
+
+def read_corpus(source: Path, settings: CorpusSettings, workshop: Workshop, prefix: str = "") -> Ledger:
+    """`prefix` goes before every id."""
     if settings.kind == "mini":
         raise UserError("mini is made, not read: run stage 1 of its recipe")
     if not source.exists():
         raise UserError(f"{source}: no such file or folder")
+    if settings.kind == "dialogues":
+        return SpokenDialogues(source, settings, workshop.split, workshop.speech, prefix)
     ledger, read = Ledger(settings, prefix), READERS.get(settings.kind, read_lhotse_recipe)
     if read is read_calls:
-        read = functools.partial(read, labeller=Labeller(settings, transcripts, ngpu))
+        read = functools.partial(read, labeller=Labeller(settings, workshop.transcripts, workshop.ngpu))
     read(source, ledger)
     ledger.check(source)
     return ledger

@@ -9,6 +9,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 
 from espnet_cot.config.section import Section
 
+RANGE = Field(min_length=2, max_length=2)  # its two ends, to draw between
+Factors = Annotated[list[Annotated[float, Field(ge=0.5, le=2)]], RANGE]
+
 
 def lhotse_recipes() -> list[str]:
     """By their file names, because importing Lhotse brings torch."""
@@ -27,6 +30,34 @@ class MiniSettings(Section):
     pace_calls: dict[Literal["train", "dev", "test"], PositiveInt] = {}
 
 
+class DialogueSettings(Section):
+    """How typed dialogues are spoken. A voice is `john`, `ljspeech`, `cori`, or any Piper voice's .onnx file."""
+
+    voices: list[str] = Field(["john", "ljspeech"], min_length=1)  # the users of train and dev
+    test_voices: list[str] = Field(["cori"], min_length=1)
+    agent_voice: str = "ljspeech"
+    variants: PositiveInt = 16  # of each voice, which differ in the next three
+    pitch: Factors = [0.84, 1.2]
+    formants: Factors = [0.9, 1.1]
+    speed: Factors = [0.9, 1.25]
+    reverberation: Annotated[list[Annotated[float, Field(ge=0, le=3)]], RANGE] = [0.0, 0.6]  # seconds to fall by 60 dB
+    snr: Annotated[list[Annotated[float, Field(ge=-20, le=100)]], RANGE] = [5.0, 30.0]  # dB
+    telephone_share: Annotated[float, Field(ge=0, le=1)] = 0.2
+    most: dict[Literal["train", "dev", "test"], PositiveInt] = {}  # dialogues to speak, by set; all by default
+    max_words: PositiveInt = 150  # of a message; a dialogue ends before a longer one
+    agent_names: list[str] = []  # speakers who are the agent, beside `assistant` and the like
+
+    @property
+    def all_voices(self) -> list[str]:
+        return [*self.voices, *self.test_voices, self.agent_voice]
+
+    @model_validator(mode="after")
+    def _check_voices(self) -> Self:
+        if heard := set(self.test_voices) & {*self.voices, self.agent_voice}:
+            raise ValueError(f"{min(heard)} is a test voice, so it cannot be in `voices` or be the agent's")
+        return self
+
+
 class CorpusSettings(Section):
     kind: str = "calls"  # one in catalog.py, or a Lhotse recipe
     source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
@@ -42,6 +73,7 @@ class CorpusSettings(Section):
     allow_commands: bool = False  # run the pipes in a wav.scp or a Lhotse manifest
     options: dict[str, Any] = {}  # for a Lhotse recipe
     mini: MiniSettings = MiniSettings()
+    dialogues: DialogueSettings = DialogueSettings()
 
     @field_validator("kind")
     @classmethod
@@ -68,4 +100,5 @@ class CorpusSettings(Section):
 
     def for_reading(self) -> dict[str, Any]:
         """What stage 1 depends on, but for the files themselves."""
-        return self.model_dump(exclude={"weight", "set", "single_turns", "source", "download"})
+        unused = {"set", "dialogues"} if self.kind != "dialogues" else set()  # a typed corpus's set decides its voices
+        return self.model_dump(exclude={"weight", "single_turns", "source", "download", *unused})

@@ -16,6 +16,7 @@ from espnet_cot.files.records import Record
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 EXCHANGES = "exchanges.jsonl.gz"
+UNSPOKEN = "unspoken.jsonl.gz"  # of typed dialogues: those for training that were not spoken, as roles and texts
 # The strings of `custom` that are not text.
 LABELS = {"role", "set", "subset", "corpus", "voice", "model_labelled", "needed_word", "drawn_as"}
 

@@ -14,7 +14,7 @@ def read_mini(sets: Mapping[Path, str], ledger: Ledger) -> None:
         for call, utterances in read_json(folder / UTTERANCES).items():
             audio, rows = Audio.file(call, folder / AUDIO / f"{call}.flac"), []
             for number, utterance in enumerate(utterances, 1):
-                custom = {"role": utterance.pop("role"), "set": set_name}
+                custom = {"role": utterance.pop("role"), "set": set_name, "synthetic": True}
                 custom |= {label: utterance.pop(label) for label in ("subset", "needed_word") if label in utterance}
                 rows.append(Row(call, audio, custom=custom, id=f"{call}-{number}", **utterance))
             ledger.add(call, rows)

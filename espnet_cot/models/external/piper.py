@@ -1,6 +1,8 @@
 """Piper's VITS voices."""
 
+import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,9 +14,18 @@ from espnet_cot.data.audio import Samples
 from espnet_cot.files.pretrained import locate_file, one_thread_session
 from espnet_cot.files.records import read_json
 
+STOCK_VOICES = {
+    "ljspeech": "rhasspy/piper-voices/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "john": "rhasspy/piper-voices/en/en_US/john/medium/en_US-john-medium.onnx",
+    "cori": "rhasspy/piper-voices/en/en_GB/cori/high/en_GB-cori-high.onnx",
+}
+
+_espeak = threading.Lock()  # it is not safe in threads
+
 
 def locate_voice(name: str) -> tuple[Path, Path]:
-    """The network and the settings of a voice: a local .onnx file, or `owner/repository/file.onnx` on the Hub."""
+    """The network and the settings of a voice: a stock one, a local .onnx file, or `owner/repository/file.onnx`."""
+    name = STOCK_VOICES.get(name, name)
     if not name.endswith(".onnx"):
         raise UserError(f"{name}: not a Piper voice; give its .onnx file, or owner/repository/file.onnx")
     return locate_file(name), locate_file(f"{name}.json")
@@ -50,17 +61,19 @@ class SeededVoice:
     def decode(self, samples: Sequence[tuple[str, int]]) -> list[Samples]:
         from espnet_cot.accel.devices import map_clips
 
-        # espeak is not safe in threads.
-        sentences = [[self._voice.phonemes_to_ids(each) for each in self._voice.phonemize(text)] for text, _ in samples]
-        return map_clips(self._speak, list(zip(sentences, (seed for _, seed in samples), strict=True)), "cpu")
+        return map_clips(lambda sample: self.say(*sample), samples, "cpu")
 
-    def _speak(self, sample: tuple[list[list[int]], int]) -> Samples:
-        sentences, rng = sample[0], np.random.default_rng(sample[1])
+    def say(self, text: str, seed: int, length: float = 1.0) -> Samples:
+        """`length` scales the voice's own."""
+        with _espeak:
+            sentences = [self._voice.phonemes_to_ids(each) for each in self._voice.phonemize(text)]
+        rng = np.random.default_rng(seed)
 
         def run(outputs: None, inputs: dict[str, Any]) -> Any:
             return self._session.run(outputs, inputs | {"noise": rng.standard_normal(self.NOISE, np.float32)})
 
-        voice = type(self._voice)(config=self._voice.config, session=SimpleNamespace(run=run))
+        config = replace(self._voice.config, length_scale=self._voice.config.length_scale * length)
+        voice = type(self._voice)(config=config, session=SimpleNamespace(run=run))
         return np.concatenate([np.zeros(0, np.float32), *map(voice.phoneme_ids_to_audio, sentences)])
 
 

@@ -8,17 +8,19 @@ from pathlib import Path
 from espnet_cot.config.loading import find
 from espnet_cot.console.errors import UserError
 from espnet_cot.corpora import mini
-from espnet_cot.corpora.catalog import read_corpus
+from espnet_cot.corpora.catalog import Workshop, read_corpus
 from espnet_cot.corpora.download import download
 from espnet_cot.corpora.ledger import Ledger
 from espnet_cot.corpora.readers.mini import read_mini
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.manifests import audio_digest
+from espnet_cot.data.settings import SplitSettings
 from espnet_cot.files.digests import OUT_OF_REACH, files_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.pretrained import fetch_model
-from espnet_cot.files.records import read_json, write_json
+from espnet_cot.files.records import Record, read_json, write_json
 from espnet_cot.files.search import files_below
+from espnet_cot.models.external.piper import locate_voice
 from espnet_cot.pipeline.shards import build_once
 from espnet_cot.pipeline.stamps import Plan
 from espnet_cot.recipes.common import artifacts
@@ -50,10 +52,7 @@ def _survey(recipe: BaseRecipe) -> None:
         try:
             source = _source(recipe, corpus)
         except UserError:
-            made_from = {
-                "corpus": corpus.for_reading(),
-                **dict.fromkeys(("files", "audio", "transcriber"), OUT_OF_REACH),
-            }
+            made_from = _settings(recipe, corpus) | dict.fromkeys(("files", "audio", "transcriber"), OUT_OF_REACH)
             recipe.needs_doing(recipe.plan(artifacts.corpus(name), made_from))
         else:
             _read(recipe, name, source)
@@ -86,39 +85,58 @@ def _read(recipe: BaseRecipe, name: str, source: Path) -> None:
         raise UserError(
             f"{source}: holds the recipe's own output, which would be read as a corpus; name a folder within it"
         )
-    own_files = files_digest(files_below(source))
+    source_digest = files_digest(files_below(source))
 
     def plan() -> Plan:
         earlier = recipe.path(artifact) / AUDIO_FILES
-        found = _plan(recipe, name, own_files, read_json(earlier) if earlier.is_file() else [])
+        found = _plan(recipe, name, source_digest, read_json(earlier) if earlier.is_file() else [])
         if recipe.is_surveying and earlier.is_file() and audio_digest(earlier.parent) == OUT_OF_REACH:
             found.settings["audio"] = OUT_OF_REACH
         return found
 
     if not recipe.needs_doing(plan()):
-        return
-    call = functools.partial(_write_manifests, recipe, name, source, own_files)
-    if settings.kind == "calls" and settings.transcriber and recipe.flags.ngpu and recipe.launcher.backend != "local":
+        return None
+    call = functools.partial(_write_manifests, recipe, name, source, source_digest)
+    on_cluster = recipe.launcher.backend != "local"
+    if on_cluster and settings.kind == "calls" and settings.transcriber and recipe.flags.ngpu:
         fetch_model(settings.transcriber)  # calls may need transcribing, and this machine may have no GPU
         recipe.launcher.run(recipe.path(artifact), {1: call})
-        recipe.launcher.wait_to_see(lambda: plan().done)
+    elif on_cluster and settings.kind == "dialogues":
+        for voice in settings.dialogues.all_voices:
+            locate_voice(voice)
+        recipe.launcher.without_gpus.run(recipe.path(artifact), {1: call})
     else:
-        call()
+        return call()
+    return recipe.launcher.wait_to_see(lambda: plan().done)
 
 
-def _plan(recipe: BaseRecipe, name: str, own_files: str, audio_files: list[str]) -> Plan:
+def _split(recipe: BaseRecipe) -> SplitSettings:
+    """The joint template has one of its own."""
+    split = getattr(recipe.settings, "split", None)
+    return split if isinstance(split, SplitSettings) else SplitSettings()
+
+
+def _settings(recipe: BaseRecipe, corpus: CorpusSettings) -> Record:
+    made_from: Record = {"corpus": corpus.for_reading()}
+    if corpus.kind == "dialogues":  # its audio lies in the recipe, and manifests hold absolute paths
+        made_from |= {"root": recipe.root, "split": _split(recipe).model_dump(exclude={"max_train_exchanges"})}
+        made_from["voices"] = [weights_digest(voice) for voice in corpus.dialogues.all_voices]
+    return made_from
+
+
+def _plan(recipe: BaseRecipe, name: str, source_digest: str, audio_files: list[str]) -> Plan:
     """A table or a manifest may name audio that lies elsewhere, or that is yet to come."""
     settings = recipe.settings.corpora[name]
-    made_from = {"files": own_files, "audio": files_digest(map(Path, audio_files))}
+    made_from = {"files": source_digest, "audio": files_digest(map(Path, audio_files))}
     made_from["transcriber"] = weights_digest(settings.transcriber)
-    return recipe.plan(artifacts.corpus(name), {"corpus": settings.for_reading(), **made_from})
+    return recipe.plan(artifacts.corpus(name), _settings(recipe, settings) | made_from)
 
 
-def _write_manifests(recipe: BaseRecipe, name: str, source: Path, own_files: str) -> None:
-
-    settings, transcripts = recipe.settings.corpora[name], recipe.root / "data/model_transcripts"
-    ledger = read_corpus(source, settings, transcripts, _prefix(name), recipe.flags.ngpu)
-    with _plan(recipe, name, own_files, sorted(ledger.files)).building() as folder:
+def _write_manifests(recipe: BaseRecipe, name: str, source: Path, source_digest: str) -> None:
+    data = recipe.root / "data"
+    workshop = Workshop(data / "model_transcripts", data / "corpus.speech", _split(recipe), recipe.flags.ngpu)
+    ledger = read_corpus(source, recipe.settings.corpora[name], workshop, _prefix(name))
+    with _plan(recipe, name, source_digest, sorted(ledger.files)).building() as folder:
         ledger.write(folder)
         write_json(folder / AUDIO_FILES, sorted(ledger.files))
 

@@ -1,0 +1,1 @@
+"""Typed dialogues: their formats, and the synthetic voices that say them."""
