@@ -21,10 +21,10 @@ from espnet_cot.data.turn_table import TurnTable
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.models.speechlm.description import Description
 from espnet_cot.models.speechlm.folder import Bundle
+from espnet_cot.models.speechlm.heads.table import TableLM
 from espnet_cot.models.speechlm.learning.task import ChainTask
 from espnet_cot.models.speechlm.network.backbone import untrained_backbone
 from espnet_cot.models.speechlm.network.lora import add_adapters
-from espnet_cot.models.speechlm.network.table_model import TableLM
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.datasets import ChainDataset, IndexedExamples, rendered_sizes
 from espnet_cot.models.speechlm.settings import DecodeSettings, HeadSettings, LoraSettings, PhaseSettings

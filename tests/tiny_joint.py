@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from espnet_cot.models.joint.datasets import Example, JointDataset
-from espnet_cot.models.joint.description import Description
+from espnet_cot.models.joint.description import JointDescription
 from espnet_cot.models.joint.folder import JointBundle
 from espnet_cot.models.joint.settings import TASKS, MelSettings, NetworkSettings
 from tests.invented import put
@@ -17,7 +17,7 @@ LETTERS = "abcd"
 def tiny_bundle(**changes):
     shape = {"layers": 2, "text_layers": 1, "width": 16, "heads": 2, "kernel": 5, "channels": 4, "dropout": 0.0}
     torch.manual_seed(0)
-    description = Description(
+    description = JointDescription(
         mel=MelSettings(bins=20),
         network=NetworkSettings(**shape | changes),
         characters=" " + LETTERS,

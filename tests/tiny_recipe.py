@@ -6,7 +6,7 @@ import tempfile
 
 from espnet_cot.cli.main import main
 from espnet_cot.pipeline.claims import CLAIMS
-from espnet_cot.recipes.common.flags import JOINT_STAGES, STAGES
+from espnet_cot.recipes.driver import TEMPLATES
 
 TRAIN = """
 units: {streams: 3}
@@ -38,7 +38,7 @@ def run_sh(folder, *flags):
 
 def run_stages(folder, *flags, first=1, last=13):
     """As run.sh does, but without a new interpreter for each stage."""
-    stages = JOINT_STAGES if "--template=joint1" in flags else STAGES
+    stages = TEMPLATES["joint1" if "--template=joint1" in flags else "cot1"].stages
     (claims := folder / CLAIMS).mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=claims) as claim:
         flags = (
@@ -48,7 +48,7 @@ def run_stages(folder, *flags, first=1, last=13):
             f"--claim={claim.fileno()}",
             *flags,
         )
-        for name in ("check", *stages[first : last + 1]):
+        for name in ("check", *stages[first - 1 : last]):
             if status := main(["stage", name, *flags]):
                 return status
     return 0

@@ -12,7 +12,7 @@ from typing import Any
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.recipes.common.flags import CONFIGS, DEFAULT_SYSTEMS, TEMPLATES, Flags
+from espnet_cot.recipes.common.flags import CONFIGS, Flags
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def add_commands(commands: Any) -> None:
 
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
     stage.add_argument("name")
-    stage.add_argument("--template", choices=TEMPLATES, default="cot1")
+    stage.add_argument("--template", default="cot1")
     stage.add_argument("--recipe_dir", type=Path, default=Path())
     for flag, default in CONFIGS.items():
         stage.add_argument(f"--{flag}", default=default)
@@ -81,8 +81,6 @@ def _replace_line(script: Path, variable: str, value: str) -> None:
 def _stage(options: Namespace) -> None:
     from espnet_cot.recipes.driver import run_stage
 
-    if options.systems is None:
-        options.systems = [DEFAULT_SYSTEMS[options.template]]
     plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
     configs = [getattr(options, flag) for flag in CONFIGS]
     flags = Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain})

@@ -1,18 +1,33 @@
-"""What the folders of both kinds of model have in common."""
+"""What the folders of every family of models have in common."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from safetensors import SafetensorError
 
+from espnet_cot.config.loading import Layer, build
+from espnet_cot.config.section import Section
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.pretrained import fetch_file, fetch_folder
-from espnet_cot.files.records import read_json
+from espnet_cot.files.records import read_json, read_versioned, write_json
 
 DESCRIPTION = "model.json"
 WEIGHTS = "model.safetensors"
 VOICE = "voice.safetensors"
+FORMAT = 1
+
+
+class BaseDescription(Section):
+    """`model.json`: what a model folder says of itself. Reading it needs no torch."""
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return build(cls, [Layer(str(folder / DESCRIPTION), read_versioned(folder / DESCRIPTION, FORMAT))])
 
 
 def locate_description(name: str | Path) -> Path:

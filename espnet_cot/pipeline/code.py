@@ -13,6 +13,7 @@ PACKAGE = Path(__file__).parents[1]
 # Imports of these are not followed. A stage's modules are named by the artifacts that they make, settings are in the
 # key as values, and the rest only moves work about.
 NOT_FOLLOWED = re.compile(r"(recipes|pipeline|files|config|console)\..*|.*settings")
+DEFERRED = re.compile(r"\w+(\.\w+)+:[\w.]+")  # `module:function`, which is always followed
 
 
 def code_digest(names: Iterable[str]) -> str:
@@ -25,9 +26,11 @@ def modules_behind(names: Iterable[str]) -> list[str]:
     found = [name for name in names if not name.startswith("-")]
     for name in found:
         for imported in _summary(_path_of(name))[1:]:
-            if imported not in seen and not NOT_FOLLOWED.fullmatch(imported) and _path_of(imported).is_file():
-                seen.add(imported)
-                found.append(imported)
+            module, is_deferred, _ = imported.partition(":")
+            is_followed = is_deferred or not NOT_FOLLOWED.fullmatch(module)
+            if is_followed and module not in seen and _path_of(module).is_file():
+                seen.add(module)
+                found.append(module)
     return found
 
 
@@ -39,7 +42,7 @@ def _path_of(module: str) -> Path:
 @functools.cache
 def _summary(path: Path) -> list[str]:
     """Its digest with that of a template beside it, and then the modules that it may import."""
-    own, *imports = cache.get(f"code:{file_digest(path)}", lambda: _parsed(path)).split(",")
+    own, *imports = cache.get(f"module:{file_digest(path)}", lambda: _parsed(path)).split(",")
     return [own + (file_digest(template) if (template := path.with_suffix(".html")).is_file() else ""), *imports]
 
 
@@ -52,5 +55,7 @@ def _parsed(path: Path) -> str:
             imports += [f"{node.module}", *(f"{node.module}.{each.name}" for each in node.names if each.name.islower())]
         elif isinstance(node, ast.Import):
             imports += [each.name for each in node.names]
+        elif isinstance(node, ast.Constant) and DEFERRED.fullmatch(str(node.value)):
+            imports.append(f"{PACKAGE.name}.{node.value!s}")
     own = sorted({name.removeprefix(f"{PACKAGE.name}.") for name in imports if name.startswith(f"{PACKAGE.name}.")})
     return ",".join([fingerprint(ast.unparse(tree)), *own])

@@ -5,7 +5,7 @@ import importlib
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
@@ -16,8 +16,9 @@ from espnet_cot.pipeline.stamps import read_stamp, stored_stamp
 from espnet_cot.pipeline.survey import Finding
 from espnet_cot.pipeline.workspace import Missing
 from espnet_cot.recipes.common import artifacts
-from espnet_cot.recipes.common.flags import SHARED_STAGES, TEMPLATES, Flags
-from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.recipe import SHARED_STAGES, BaseRecipe
+from espnet_cot.recipes.common.requirements import require_all
 from espnet_cot.recipes.common.results.reported import (
     current_scores,
     note_reported,
@@ -26,23 +27,23 @@ from espnet_cot.recipes.common.results.reported import (
 )
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.recipes.joint.recipe import JointRecipe
-from espnet_cot.recipes.requirements import require_all
 from espnet_cot.recipes.talker.recipe import TalkerRecipe
 
 log = logging.getLogger(__name__)
 
-RECIPES: dict[str, Callable[[Flags], BaseRecipe]] = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}
-FOLDERS = {"cot1": "dialogue", "joint1": "joint", "talker1": "talker"}
+TEMPLATES: dict[str, type[BaseRecipe]] = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}
 OWN_STAGES = 8  # from here on, a run writes only its own systems' folders, but for the next
 STAGES_IN_TURN = 10  # from here on, runs take turns, for all write the floor and the tables
 SCORING, PACKING = 11, 13
 
 
 def run_stage(flags: Flags, name: str) -> None:
-    names = TEMPLATES[flags.template]
+    if flags.template not in TEMPLATES:
+        raise UserError(f"no template {flags.template}; there are {', '.join(TEMPLATES)}")
+    names = _steps(TEMPLATES[flags.template])
     if name not in names:
         raise UserError(f"no stage {name}; there are {', '.join(names)}")
-    recipe, number = RECIPES[flags.template](flags), names.index(name)
+    recipe, number = TEMPLATES[flags.template](flags), names.index(name)
     with _claim(recipe) as claim:
         if number == 0:
             _check(recipe, claim, max(flags.stage, 1), min(flags.stop_stage, len(names) - 1))
@@ -62,17 +63,21 @@ def run_stage(flags: Flags, name: str) -> None:
                 set_aside_outdated(recipe)
 
 
+def _steps(template: type[BaseRecipe]) -> tuple[str, ...]:
+    """By stage number, with what begins and ends a run."""
+    return ("check", *template.stages, *["summary"] * ("score" in template.stages))
+
+
 def _run(recipe: BaseRecipe, number: int) -> None:
-    recipe.stage, name = number, TEMPLATES[recipe.flags.template][number]
-    folder = "common" if name in SHARED_STAGES else FOLDERS[recipe.flags.template]
-    importlib.import_module(f"{__package__}.{folder}.stages.{name}").run(recipe)
+    recipe.stage, name = number, _steps(type(recipe))[number]
+    package = f"{__package__}.common" if name in SHARED_STAGES else recipe.__module__.removesuffix(".recipe")
+    importlib.import_module(f"{package}.stages.{name}").run(recipe)
 
 
 def _check(recipe: BaseRecipe, claim: Claim, first: int, last: int) -> None:
     _stake(recipe, claim, alone=False)
     _require_own_tags(recipe, last)
-    if isinstance(recipe, Recipe | JointRecipe):
-        require_all(recipe, first, last)
+    require_all(recipe.needs(), first, last)
     of_other_code = set()
     for finding in _survey(recipe, range(1, min(first, _last_input(recipe, first) + 1))):
         if finding.fault:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from espnet_cot.files.privacy import shareable
+from espnet_cot.scoring.endings import is_too_short, lacks_ending
 from espnet_cot.scoring.kinds import Ratio
 
 if TYPE_CHECKING:
@@ -117,8 +118,6 @@ class Figures:
             self.not_computed[f"{part}_emotion_rank"] = reason
 
     def _add_endings(self, part: str, heard: list[str]) -> None:
-        from espnet_cot.scoring.endings import is_too_short, lacks_ending
-
         shares = self.ratios[f"{part}_unfinished_share"] = []
         for each, own in zip(self._outputs, heard, strict=True):
             text, seconds = each.spoken_text or "", each.seconds.get(part, math.inf)

@@ -9,17 +9,11 @@ import jiwer
 from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 
 from espnet_cot.scoring.kinds import Ratio
+from espnet_cot.text.noise_tags import NOISE_TAG
 from espnet_cot.text.numbers import MONTHS
 from espnet_cot.text.spoken import spoken_form
 
 ROUGE_KINDS = ("rouge1", "rouge2", "rougeL")
-# Whisper's normaliser drops whatever is in brackets. Here only tags such as [laughter] go, and other words count.
-NOISES = (
-    r"applause|audio|background|beep(?:s|ing)?|blank|breath(?:s|ing)?|chuckles?|clears|cough(?:s|ing)?|crosstalk"
-    r"|inaudible|laugh(?:s|ing|ter)?|music|noise|pause|playing|sighs?|sil(?:ence)?|sneezes?|spoken|static|throat"
-    r"|unintelligible|unk|upbeat|vocali[sz]ed"
-)
-NOISE_TAG = re.compile(rf"[<\[(] ?(?:(?:{NOISES})[ _-]?){{1,3}}/?[>\])]", re.IGNORECASE)
 # `spoken_form` drops other scripts, but their words are still right or wrong.
 OTHER_SCRIPT = re.compile(r"([^\W\x00-\u036f\u1e00-\u218f]+)")
 MONTH = "|".join(MONTHS).lower()

@@ -83,7 +83,7 @@ def test_mimi_encodes_decodes_and_streams_as_transformers_does_on_the_cpu(random
 
 def test_the_joint_model_hears_and_speaks_as_on_the_cpu(device, tmp_path):
     bundle, clips = tiny_bundle(stack=2), [babble(1, RATE, 0)]
-    bundle.network.ctc_head.bias.data[BLANK] -= 1  # or all that it hears may be blank
+    bundle.model.ctc_head.bias.data[BLANK] -= 1  # or all that it hears may be blank
     bundle.save(tmp_path)
     runners = [Runner(tmp_path, joint.DecodeSettings(thresholds=[0.5, 0.4, 0.3]), each) for each in (device, "cpu")]
     ours, theirs = (each.transcribe(clips, 2) for each in runners)

@@ -84,6 +84,6 @@ def test_the_joint_model_trains_in_bfloat16_as_in_float32_on_the_cpu(device, tmp
         bundle, examples = tiny_bundle(stack=1), random_examples()
         settings = TrainSettings(max_steps=4, warmup_steps=0, batch_rows=300, precision=precision)
         task = JointTask(bundle, examples, examples, settings, None)
-        return train(bundle.network, task, settings, tmp_path / precision, device).history[-1]["loss"]
+        return train(bundle.model, task, settings, tmp_path / precision, device).history[-1]["loss"]
 
     assert last_loss(device, "bfloat16") == pytest.approx(last_loss("cpu", "float32"), rel=0.03)

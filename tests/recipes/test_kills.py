@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from espnet_cot.recipes.common.flags import STAGES
+from espnet_cot.recipes.dialogue.recipe import Recipe
 from tests.processes import have_ended, until
 from tests.tiny_recipe import run_stages
 
@@ -42,7 +42,15 @@ def start(recipe, number):
     made, at_work = TARGETS[number]
     for folder in list(recipe.glob(made)):
         shutil.rmtree(folder)
-    command = [sys.executable, "-m", "espnet_cot", "stage", STAGES[number], f"--recipe_dir={recipe}", *FLAGS]
+    command = [
+        sys.executable,
+        "-m",
+        "espnet_cot",
+        "stage",
+        ("check", *Recipe.stages)[number],
+        f"--recipe_dir={recipe}",
+        *FLAGS,
+    ]
     stage = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
     while not any(recipe.glob(at_work)):
         assert stage.poll() is None

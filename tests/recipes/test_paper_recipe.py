@@ -14,8 +14,8 @@ from espnet_cot.cli.main import main
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.pretrained import fetch_model
 from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.requirements import require_all
 from espnet_cot.recipes.dialogue.recipe import Recipe
-from espnet_cot.recipes.requirements import require_all
 from espnet_cot.units.settings import SslSettings
 from espnet_cot.units.ssl import SslFeatures
 from tests.hub import empty_hub
@@ -97,7 +97,7 @@ def test_all_13_stages_run(tmp_path, monkeypatch):
     recipe = tmp_path / "recipe"
     assert main(["init", "swbd/cot1", str(recipe)]) == 0
 
-    require_all(Recipe(Flags(recipe, ["conf/corpus.yaml", TRAIN, DECODE], SHORT, ["cot"], [])), 1, 13)
+    require_all(Recipe(Flags(recipe, ["conf/corpus.yaml", TRAIN, DECODE], SHORT, ["cot"], [])).needs(), 1, 13)
     flags = f"--train_config={TRAIN}", f"--inference_config={DECODE}", *(f"--set={each}" for each in SHORT)
     assert run_stages(recipe, *flags) == 0
     assert {("cot", "asr_wer"), ("cot", "selected_speech_wer"), ("codec", "speech_wer")} <= results(recipe).keys()

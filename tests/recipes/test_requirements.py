@@ -8,11 +8,11 @@ import pytest
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
-from espnet_cot.recipes import requirements
+from espnet_cot.recipes.common import requirements
 from espnet_cot.recipes.common.flags import CONFIGS, Flags
+from espnet_cot.recipes.common.requirements import require_all
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.recipes.joint.recipe import JointRecipe
-from espnet_cot.recipes.requirements import require_all
 from tests.hub import empty_hub
 from tests.invented import put
 
@@ -28,7 +28,7 @@ def recipe_of(*overrides, name="swbd/cot1", configs=PAPER, systems=("cot",)):
 def lacking(recipe, first=1, last=13):
     """The settings whose models are missing, and the extras."""
     try:
-        require_all(recipe, first, last)
+        require_all(recipe.needs(), first, last)
     except UserError as error:
         return {*re.findall(r"\(\d+\) (\S+) is ", str(error)), *re.findall(r"\[\w+\]", str(error))}
     return set()
@@ -93,9 +93,10 @@ def test_asking_imports_neither_torch_nor_transformers(tmp_path, monkeypatch):
     script = f"""
 import atexit, pathlib, sys
 from espnet_cot.recipes.common.flags import Flags
-from espnet_cot.recipes.requirements import Recipe, require_all
+from espnet_cot.recipes.common.requirements import require_all
+from espnet_cot.recipes.dialogue.recipe import Recipe
 atexit.register(lambda: print([name for name in ("torch", "transformers") if name in sys.modules]))
-require_all(Recipe(Flags(pathlib.Path(), {PAPER}, ["score.utmos=a/b"], ["all"], [])), 1, 13)
+require_all(Recipe(Flags(pathlib.Path(), {PAPER}, ["score.utmos=a/b"], ["all"], [])).needs(), 1, 13)
 """
     ran = subprocess.run([sys.executable, "-c", script], cwd=BUNDLED / "egs/swbd/cot1", capture_output=True, text=True)
     assert ran.stdout == "[]\n" and "cache, and HF_HUB_OFFLINE is set" in ran.stderr

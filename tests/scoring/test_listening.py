@@ -11,7 +11,7 @@ from espnet_cot.data.audio import resample
 from espnet_cot.models.external.ctc import CtcRecogniser
 from espnet_cot.models.external.piper import SeededVoice
 from espnet_cot.models.external.whisper import load_whisper, spellings_of
-from espnet_cot.recipes.dialogue.settings import CascadeSettings
+from espnet_cot.recipes.dialogue.settings import ZeroShotSettings
 from espnet_cot.scoring.selection import Selector
 from tests.invented import NOISES, noise
 from tests.pretrained import save_openai_whisper
@@ -78,7 +78,7 @@ def test_the_selector_counts_bracketed_words_and_times_and_tells_a_missing_endin
 
 
 def test_the_cascade_s_voice_depends_on_its_seed_and_not_on_what_it_said_before():
-    voice = SeededVoice(CascadeSettings().voice, 1, 1)
+    voice = SeededVoice(ZeroShotSettings().voice, 1, 1)
     first, other_seed, nothing, again = voice.decode([(SENTENCES[1], 1), (SENTENCES[1], 2), ("", 1), (SENTENCES[1], 1)])
     assert np.array_equal(first, again) and not np.array_equal(first, other_seed) and not len(nothing)
     heard = CtcRecogniser("facebook/wav2vec2-base-960h", "cpu").hear([resample(first, voice.sample_rate, 16_000)])

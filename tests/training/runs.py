@@ -64,7 +64,7 @@ def train_joint(folder, parallel):
     settings = TrainSettings(**{key: value for key, value in USUAL.items() if key != "noise"} | changes)
     bundle, examples = tiny_bundle(), random_examples()
     with process_group("cpu") as ranks:
-        train(bundle.network, JointTask(bundle, examples, examples, settings, None), settings, folder, "cpu", ranks)
+        train(bundle.model, JointTask(bundle, examples, examples, settings, None), settings, folder, "cpu", ranks)
 
 
 def _stopping(train_batch, folder, stop):

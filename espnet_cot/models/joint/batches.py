@@ -64,7 +64,7 @@ class Drawer:
 
     def __init__(self, bundle: JointBundle, examples: JointDataset, settings: TrainSettings, *, training: bool) -> None:
         self._bundle, self._examples, self._settings, self._training = bundle, examples, settings, training
-        mel, self._stack = bundle.description.mel, bundle.network.stack
+        mel, self._stack = bundle.description.mel, bundle.model.stack
         self._frame_rate = mel.rate / mel.hop
 
     def paired(self, example: Example, rng: np.random.Generator) -> Item:

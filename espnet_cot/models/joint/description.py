@@ -1,18 +1,12 @@
-"""`model.json` of a joint model. Reading it needs no torch."""
+"""`model.json` of a joint model."""
 
-from pathlib import Path
 from typing import Literal
 
-from espnet_cot.config.loading import Layer, build
-from espnet_cot.config.section import Section
-from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.models.folder import DESCRIPTION
+from espnet_cot.models.folder import BaseDescription
 from espnet_cot.models.joint.settings import DecodeSettings, MelSettings, NetworkSettings, TaskName
 
-FORMAT = 1
 
-
-class Description(Section):
+class JointDescription(BaseDescription):
     kind: Literal["joint"] = "joint"
     mel: MelSettings
     network: NetworkSettings
@@ -33,10 +27,3 @@ class Description(Section):
         return {
             task: (task in self.tasks) * (n if refining in self.tasks else 1) for (task, refining), n in wanted.items()
         }
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})
-
-    @classmethod
-    def read(cls, folder: Path) -> "Description":
-        return build(cls, [Layer(str(folder / DESCRIPTION), read_versioned(folder / DESCRIPTION, FORMAT))])

@@ -76,7 +76,7 @@ class Objective:
     @torch.no_grad()
     def _by_aligner(self, aligner: JointBundle, items: list[Item]) -> Tensor:
         rows = [Row(item.frames, aligner.normalised(self.bundle.restored(item.mel))) for item in items]
-        return aligner.network.log_probs(aligner.network(rows))
+        return aligner.model.log_probs(aligner.model(rows))
 
     def _masked(self, text: Aligned, item: Item) -> Aligned:
         return mask_characters(

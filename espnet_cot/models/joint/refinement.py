@@ -17,7 +17,7 @@ LONGEST_SYMBOL_SECONDS = 2
 @torch.inference_mode()
 def transcribe(bundle: JointBundle, mels: Sequence[Floats], thresholds: Sequence[float]) -> Iterator[list[str]]:
     """The characters that the last pass was not sure of are masked, and its alignment goes back in with the audio."""
-    network, alphabet = bundle.network, bundle.alphabet
+    network, alphabet = bundle.model, bundle.alphabet
     mels = [np.pad(bundle.normalised(mel), ((0, -len(mel) % network.stack), (0, 0)), "edge") for mel in mels]
     frames = [len(mel) // network.stack for mel in mels]
     given: Sequence[Aligned | None] = [None] * len(mels)
@@ -37,7 +37,7 @@ def speak(
     length_scale: float,
 ) -> Iterator[list[Floats]]:
     """Log-mel. Each pass is shown more of the last one's, and makes the rest again."""
-    network = bundle.network
+    network = bundle.model
     voices = network.voices([None if prompt is None else bundle.normalised(prompt) for prompt in prompts])
     aligned = _timed(bundle, texts, voices, length_scale)
     frames = [int(text.counts.sum()) for text in aligned]
@@ -57,7 +57,7 @@ def speak(
 
 def _timed(bundle: JointBundle, texts: Sequence[str], voices: list[Tensor | None], scale: float) -> list[Aligned]:
     symbols, mel = [bundle.alphabet.encode(text) for text in texts], bundle.description.mel
-    longest = LONGEST_SYMBOL_SECONDS * mel.rate / mel.hop / bundle.network.stack
-    predicted = scale * bundle.network.log_durations(symbols, voices).exp().clamp(max=longest).cpu().numpy()
+    longest = LONGEST_SYMBOL_SECONDS * mel.rate / mel.hop / bundle.model.stack
+    predicted = scale * bundle.model.log_durations(symbols, voices).exp().clamp(max=longest).cpu().numpy()
     durations = [own[: len(text)] for own, text in zip(predicted, symbols, strict=True)]
     return [fit(text, own, round(float(own.sum()))) for text, own in zip(symbols, durations, strict=True)]

@@ -57,7 +57,7 @@ class JointTask:
 
 def _groups(bundle: JointBundle, examples: JointDataset, settings: TrainSettings, *, training: bool) -> list[Group]:
     """Where there is no speech or text alone, the paired utterances lend theirs."""
-    drawer, stack = Drawer(bundle, examples, settings, training=training), bundle.network.stack
+    drawer, stack = Drawer(bundle, examples, settings, training=training), bundle.model.stack
     paired, speech, text = examples.paired, examples.speech or examples.paired, examples.text or examples.paired
 
     def frames(own: Sequence[Example]) -> Indexes:

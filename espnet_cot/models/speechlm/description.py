@@ -1,15 +1,13 @@
-"""`model.json`: what a model folder says of itself. Reading it needs no torch."""
+"""`model.json` of a dialogue model."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from espnet_cot.config.loading import Layer, build
 from espnet_cot.config.section import Precision, Section, stored_if_any
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.pretrained import found_from
-from espnet_cot.files.records import read_versioned, write_json
-from espnet_cot.models.folder import DESCRIPTION, is_joint
+from espnet_cot.models.folder import BaseDescription, is_joint
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.chat_render import ChatRenderer
 from espnet_cot.models.speechlm.sequences.render import Renderer
@@ -20,7 +18,6 @@ from espnet_cot.models.talker.settings import TalkerDescription
 from espnet_cot.units.settings import TokenizerIdentity
 
 TEXT_TOKENIZER = "text"
-FORMAT = 1
 
 
 class Sources(Section):
@@ -40,7 +37,7 @@ class Parts(Section):
     sources: Sources | None  # where the weights are, until it has been trained and holds its own
 
 
-class Description(Section):
+class Description(BaseDescription):
     backbone: dict[str, Any]  # transformers' config
     head: HeadSettings
     text_size: int
@@ -57,15 +54,11 @@ class Description(Section):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.of(self.text_size, self.speech_tokenizer.sizes, self.head).with_tasks(self.tasks)
 
-    def write(self, folder: Path) -> None:
-        write_json(folder / DESCRIPTION, {"format": FORMAT, **self.model_dump()})
-
     @classmethod
     def read(cls, folder: Path) -> "Description":
         if is_joint(folder):
             raise UserError(f"{folder}: is a joint STT and TTS model, and a dialogue model is needed here")
-        values = read_versioned(folder / DESCRIPTION, FORMAT)
-        return build(cls, [Layer(str(folder / DESCRIPTION), values)]).renamed(lambda name, _: found_from(folder, name))
+        return super().read(folder).renamed(lambda name, _: found_from(folder, name))
 
     def renamed(self, rename: Callable[[str, str], str]) -> "Description":
         """With its recogniser and each model of its speech tokenizer passed through `rename(name, role)`."""

@@ -2,22 +2,22 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors import numpy as numpy_tensors
-from safetensors.torch import load_model, save_model
 from transformers.initialization import no_init_weights
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.accel.devices import uses_bfloat16
 from espnet_cot.accel.speedups import for_inference
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.digests import file_digest
-from espnet_cot.models.folder import VOICE, WEIGHTS, reading_weights
+from espnet_cot.models.bundle import BaseBundle
+from espnet_cot.models.folder import reading_weights
 from espnet_cot.models.speechlm.decoding.decoder import Decoder
 from espnet_cot.models.speechlm.description import TEXT_TOKENIZER, Description
+from espnet_cot.models.speechlm.heads.catalog import HEADS
 from espnet_cot.models.speechlm.network.backbone import (
     Backbone,
     pretrained_backbone,
@@ -26,8 +26,6 @@ from espnet_cot.models.speechlm.network.backbone import (
 )
 from espnet_cot.models.speechlm.network.chat_model import ChatLM
 from espnet_cot.models.speechlm.network.model import SpeechLM
-from espnet_cot.models.speechlm.network.table_model import TableLM
-from espnet_cot.models.speechlm.network.vector_model import VectorLM
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.render import Renderer
 from espnet_cot.models.speechlm.sequences.text import PIECES_FILE, TextTokenizer, load_text_tokenizer
@@ -38,12 +36,9 @@ from espnet_cot.units.settings import CENTROIDS, TokenizerIdentity
 from espnet_cot.units.store import Units
 from espnet_cot.units.tokenizer import Codebooks
 
-KINDS: dict[str, Callable[[Backbone, Description], SpeechLM]] = {
-    "depth": VectorLM,
-    "delay": VectorLM,
-    "table": TableLM,
-    "talker": ChatLM,
-}
+
+def new_model(backbone: Backbone, description: Description) -> SpeechLM:
+    return deferred(HEADS[description.head.kind].model)(backbone, description)
 
 
 def empty_model(description: Description) -> SpeechLM:
@@ -51,7 +46,7 @@ def empty_model(description: Description) -> SpeechLM:
     with no_init_weights():
         backbone = untrained_backbone(description.backbone)
     backbone.tie_weights()
-    return KINDS[description.head.kind](backbone, description)
+    return new_model(backbone, description)
 
 
 def _codebooks(description: Description, device: str, folder: Path) -> Codebooks:
@@ -63,11 +58,10 @@ def _pieces_digest(folder: Path) -> str | None:
 
 
 @dataclass
-class Bundle:
-    description: Description
-    model: SpeechLM
+class Bundle(BaseBundle[Description, SpeechLM]):
+    voice_tensor = "units"
+
     text: TextTokenizer
-    voice: Units | None = None  # the default prompt
 
     @property
     def renderer(self) -> Renderer:
@@ -107,7 +101,7 @@ class Bundle:
             quantizers=list(codebooks.quantizers),
             chain=chain,
         )
-        model = KINDS[settings.head.kind](backbone, description)
+        model = new_model(backbone, description)
         model.start_from(codebooks)
         return cls(description, model, text)
 
@@ -139,16 +133,14 @@ class Bundle:
         changes = {"chain": chain, "tasks": list(self.model.vocabulary.tasks), "voice_frames": voice_frames}
         self.description = self.description.model_copy(update=changes)
 
-    def save(self, folder: Path, centroids: Path) -> None:
+    def save(self, folder: Path, centroids: Path = Path()) -> None:
         """`centroids` is the folder that holds them, if its speech tokenizer has any."""
         if self.description.speech_tokenizer.settings.ssl:
             shutil.copyfile(centroids / CENTROIDS, folder / CENTROIDS)
-        save_model(self.model, str(folder / WEIGHTS))
         (folder / TEXT_TOKENIZER).mkdir()
         self.text.save(folder / TEXT_TOKENIZER)
-        self.description.model_copy(update={"text_digest": _pieces_digest(folder)}).write(folder)
-        if self.voice is not None:
-            numpy_tensors.save_file({"units": self.voice.copy()}, folder / VOICE)
+        self.description = self.description.model_copy(update={"text_digest": _pieces_digest(folder)})
+        super().save(folder)
 
     @classmethod
     def load(cls, folder: Path, device: str) -> "Bundle":
@@ -161,7 +153,4 @@ class Bundle:
         model = empty_model(description)
         if isinstance(model, ChatLM):
             model.codec_vectors = _codebooks(description, device, folder).vectors
-        with reading_weights(folder):
-            load_model(model, folder / WEIGHTS)
-            voice = numpy_tensors.load_file(folder / VOICE)["units"] if (folder / VOICE).is_file() else None
-        return cls(description, model.to(device).eval(), text, voice)
+        return cls(description, model, text)._with_weights(folder, device)

@@ -1,11 +1,20 @@
 """Settings of the SpeechLM: its shape, its objective and its decoding."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from espnet_cot.config.section import Precision, Section
+from espnet_cot.models.speechlm.heads.catalog import HEADS
 from espnet_cot.models.talker.settings import BUNDLED_TALKER
 from espnet_cot.training.settings import LoopSettings
 
@@ -30,13 +39,24 @@ class ScratchSettings(Section):
 
 
 class HeadSettings(Section):
-    kind: Literal["depth", "delay", "table", "talker"] = "depth"
+    kind: str = "depth"
     width: PositiveInt = 1024
     code_dim: PositiveInt = 256  # the main axes of the code vectors that are kept
     sampled_streams: PositiveInt | None = 1  # for the depth head; null samples all. See SpeechHead.
     # OpusLM's layout: rows of padding after each text, and the frames to which a voice prompt is cut or padded.
     gap_rows: NonNegativeInt = 0
     voice_rows: NonNegativeInt = 0
+
+    @field_validator("kind")
+    @classmethod
+    def _check_kind(cls, kind: str) -> str:
+        if kind not in HEADS:
+            raise ValueError(f"expected one of {', '.join(HEADS)}")
+        return kind
+
+    @property
+    def delayed(self) -> bool:
+        return HEADS[self.kind].delayed
 
 
 class BaseSettings(Section):

@@ -10,9 +10,8 @@ TRAINING = (
 SCORING = "recipes.common.results.score_files recipes.common.results.gathering recipes.common.results.measuring"
 REPORTING = "recipes.common.results.report_files recipes.common.results.provenance"
 PACKING = "recipes.common.results.pack_files recipes.common.results.provenance"
-RESPONDING = " ".join(
-    f"recipes.dialogue.responders.{name}" for name in ("speechlm", "cascade", "outside", "transcripts")
-)
+RESPONDERS = ("speechlm", "zero_shot", "outside", "transcripts")
+RESPONDING = " ".join(f"recipes.dialogue.responders.{name}" for name in RESPONDERS)
 
 MINI = Artifact("data/mini", 1, "corpora.mini")
 DATA_REPORT = Artifact("data/report", 3, SPLITTING)

@@ -12,18 +12,6 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.files.privacy import LOCAL_PATH, PLACEHOLDER, shareable
 from espnet_cot.pipeline.launch.launcher import BACKENDS
 
-# By stage number. The first and the last stand for what begins and ends a run.
-SHARED_STAGES = ("check", "prepare", "format_audio")  # in common/stages; each other is in its template's own
-STAGES = (
-    *(*SHARED_STAGES, "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
-    *("decode", "synthesize", "score", "report", "pack", "summary"),
-)
-JOINT_STAGES = (
-    *(*SHARED_STAGES, "split", "alphabet", "log_mel", "index", "aligners", "train"),
-    *("passes", "decode", "score", "report", "pack", "summary"),
-)
-TEMPLATES = {"cot1": STAGES, "joint1": JOINT_STAGES, "talker1": ("check", "record", "train", "pack")}
-DEFAULT_SYSTEMS = {"cot1": "cot", "joint1": "joint", "talker1": "talker"}  # by template
 CONFIGS = {
     "corpus_config": "conf/corpus.yaml",
     "train_config": "conf/train.yaml",
@@ -36,7 +24,7 @@ class Flags:
     recipe_dir: Path
     configs: list[str]
     overrides: list[str]
-    systems: list[str]
+    systems: list[str] | None  # None: the template's own
     test_sets: list[str]  # none: every set but train and dev
     tag: str | None = None
     stage: int = 1  # the first of this run
@@ -59,7 +47,7 @@ class Flags:
             for (flag, usual), name in configs
             if name != usual
         ]
-        flags += [("--systems", " ".join(self.systems))] * (self.systems != [DEFAULT_SYSTEMS[self.template]])
+        flags += [("--systems", " ".join(self.systems))] if self.systems else []
         flags += [("--test_sets", " ".join(self.test_sets))] * bool(self.test_sets)
         flags += [("--tag", self.tag or "")] * (self.tag is not None)
         flags += [("--ngpu", str(self.ngpu))] * bool(self.ngpu)
@@ -67,7 +55,7 @@ class Flags:
         return shlex.join(["./run.sh", *(" ".join(word.split()) for pair in flags for word in pair)])
 
     def check(self) -> None:
-        if not self.systems:
+        if self.systems == []:
             raise UserError("--systems needs at least one name")
         if min(self.nj, self.inference_nj, self.num_nodes) < 1 or self.ngpu < 0:
             raise UserError("--nj, --inference_nj and --num_nodes must be at least 1, and --ngpu at least 0")
@@ -78,7 +66,6 @@ class Flags:
 
 
 def _shareable_override(assignment: str) -> str:
-
     typed, key = override_layer(assignment).values, assignment.partition("=")[0].strip()
     if (masked := shareable(typed)) == typed:
         return assignment

@@ -1,11 +1,11 @@
-"""What the stages of both templates see of a recipe: its folders, its settings, and the flags of this run."""
+"""What the stages of every template see of a recipe: its folders, its settings, and the flags of this run."""
 
 import functools
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from espnet_cot.config.loading import Layer, file_layers, find, override_layer
 from espnet_cot.console.errors import UserError
@@ -20,6 +20,7 @@ from espnet_cot.pipeline.stamps import Plan, read_stamp, release
 from espnet_cot.pipeline.survey import Finding, fault_of
 from espnet_cot.pipeline.workspace import Missing, Workspace
 from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.requirements import Need, judge_need
 from espnet_cot.recipes.common.settings import SharedSettings
 from espnet_cot.recipes.common.systems import BaseSystem
 
@@ -29,11 +30,13 @@ COMMANDS = "exp/commands.txt"  # those that made something
 DIGESTS = "exp/.digests"
 OUTPUT_FOLDERS = ("data", "dump", "exp")
 RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
+SHARED_STAGES = ("prepare", "format_audio")  # in common/stages; each other is in its template's own
 
 
 class BaseRecipe(Workspace):
-    """Making a recipe checks every flag and setting, before any stage has touched a file."""
+    """One subclass for each template. Making one checks every flag and setting, before any stage touches a file."""
 
+    stages: ClassVar[tuple[str, ...]]  # from stage 1, each a module of its `stages`
     settings: SharedSettings
     systems: Mapping[str, BaseSystem[Any, Any]] = {}  # by tag
     trained: Mapping[str, BaseSystem[Any, Any]] = {}
@@ -50,6 +53,14 @@ class BaseRecipe(Workspace):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         cache.keep_in(self.root / DIGESTS)  # in a job
+
+    def needs(self) -> Iterator[Need]:
+        """The extras and models that its stages use."""
+        if any(corpus.kind == "mini" for corpus in self.settings.corpora.values()):
+            yield Need([1], "the corpus mini", extra="mini")
+        yield judge_need(self.settings.score, 11)
+        if self.settings.score.utmos:
+            yield Need([11], "score.utmos", extra="utmos")
 
     def needs_doing(self, plan: Plan, *, is_a_result: bool = True, is_a_model: bool = False) -> bool:
         """Never in a survey, which only notes what would."""

@@ -1,8 +1,8 @@
 """The part of stage 4 that turns the checkpoint named by `model.opuslm` into a model folder."""
 
-import functools
 from pathlib import Path
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.digests import files_digest
 from espnet_cot.files.espnet import locate_checkpoint, read_config
@@ -27,14 +27,4 @@ def import_model(recipe: Recipe, name: str) -> None:
             if text_model and not Path(text_model).is_dir():
                 fetch_folder(text_model, allow_patterns=list(SMALL_FILES), ignore_patterns=["*/*"])
         fetch_tokenizer(recipe)
-        recipe.run_job(plan, functools.partial(_convert, recipe, config_file, weights))
-
-
-def _convert(recipe: Recipe, config: Path, weights: Path, folder: Path) -> None:
-    from espnet_cot.models.speechlm.opuslm import import_opuslm
-    from espnet_cot.units.catalog import load_tokenizer
-    from espnet_cot.units.tokenizer import identify
-
-    units, centroids = recipe.settings.units, recipe.path(artifacts.CENTROIDS)
-    identity = identify(load_tokenizer(units, "cpu", centroids), units)
-    import_opuslm(config, weights, identity, recipe.load_chain("cot")).save(folder, centroids)
+        recipe.run_job(plan, deferred("recipes.dialogue.jobs.opuslm:convert", recipe, config_file, weights))

@@ -1,5 +1,6 @@
 """A dialogue recipe as the stages see it: with its systems and their chains."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from espnet_cot.config.loading import build, file_layers, find
@@ -7,11 +8,13 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.models.speechlm.base_conf import has_parts, names_base, with_base_defaults
 from espnet_cot.models.speechlm.sequences.chain import Chain
+from espnet_cot.models.speechlm.sequences.fields import modality_of
 from espnet_cot.models.speechlm.settings import BASE
 from espnet_cot.pipeline.stamps import read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.flags import Flags
-from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.recipe import SHARED_STAGES, BaseRecipe
+from espnet_cot.recipes.common.requirements import Need, judge_need
 from espnet_cot.recipes.common.systems import SystemResolver
 from espnet_cot.recipes.dialogue.settings import Settings, SystemSettings
 from espnet_cot.recipes.dialogue.systems import System
@@ -19,6 +22,10 @@ from espnet_cot.reporting.names import CODEC
 
 
 class Recipe(BaseRecipe):
+    stages = (
+        *(*SHARED_STAGES, "exchanges", "fit_tokenizers", "tokenize", "index", "pretrain", "train"),
+        *("decode", "synthesize", "score", "report", "pack"),
+    )
     settings: Settings
     systems: dict[str, System]
     trained: dict[str, System]
@@ -38,7 +45,8 @@ class Recipe(BaseRecipe):
         tagged = next(iter(earlier.settings["chains"])) if earlier else None
         if (cot := self.settings.systems["cot"]).chain and cot.chain == tagged:  # a stamp names only the chain
             tagged = "cot"
-        resolver = SystemResolver(System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, tagged)
+        names = flags.systems or ["cot"]
+        resolver = SystemResolver(System, SystemSettings(), layers, self.settings, names, flags.tag, tagged)
         systems, self.floor = [resolver.system(name) for name in resolver.chosen], resolver.system(CODEC)
         if self.is_from_base and BASE not in resolver.chosen and any(each.source == "speechlm" for each in systems):
             systems.append(resolver.system(BASE))  # what post-training gained is always shown
@@ -61,6 +69,38 @@ class Recipe(BaseRecipe):
             *dict.fromkeys([*self.pretrain_mix, *(n for each in self.trained.values() for n in each.train_mix)])
         ]
         self.chains = {name: self.load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        units, model = self.settings.units, self.settings.model
+        yield Need([3], "turns.restore_with", self.settings.turns.restore_with)
+        starting = [] if model.starts_from_speechlm else [7 if self.pretrain_mix else 8]
+        tokenizing = [*[4] * bool(units.ssl), 5, *starting, 9, 10]
+        tokenizers: list[tuple[str, str, str]] = [("units.model", units.model, units.kind)] * units.has_codec
+        if units.ssl:
+            tokenizers.append(("units.ssl.model", units.ssl.model, units.ssl.library))
+            yield Need([4], "units.ssl.centroids", units.ssl.centroids, may_be_file=True)
+        for setting, name, library in tokenizers:
+            yield Need(tokenizing, setting, name, "espnet" if library == "espnet" else None, library == "espnet")
+        yield Need([4], "model.opuslm", model.opuslm, may_be_file=True)
+        if starting:
+            yield Need([4, *starting], "model.backbone", model.backbone)
+        elif not names_base(model.init):
+            yield Need(range(4, 9), "model.init", model.init)
+        elif model.base:
+            yield Need([4, 6, 8, 9], "model.base.chat", model.base.chat)
+            yield Need([4, 6, 8, 9], "model.base.talker", str(model.base.talker_folder.absolute()))
+            yield Need([5], "model.base.recogniser", model.base.recogniser)
+        for system in self.systems.values():
+            own, speaks = system.settings, system.source == "zero_shot"
+            if system.source == "zero_shot":
+                yield Need([9, 10], "cascade.asr", None if own.test.gives_transcript else own.cascade.asr)
+                yield Need([9, 10], "cascade.llm", own.cascade.llm)
+                yield Need([9, 10], "cascade.voice", own.cascade.voice, "mini", may_be_file=True)
+            elif system.source == "speechlm":
+                speaks = units.has_codec and modality_of(self.chains[system.chain].targets[-1]) == "speech"
+            if speaks and own.decode.samples > 1:
+                yield judge_need(own.score, 10) if own.select.by_judge else Need([10], "select.model", own.select.model)
 
     def load_chain(self, name: str) -> Chain:
         folders = [self.root / "conf/chains", BUNDLED / "conf/chains"]

@@ -23,7 +23,7 @@ class TestSettings(Section):
         return self.true_transcript or self.corruption > 0
 
 
-class CascadeSettings(Section):
+class ZeroShotSettings(Section):
     """The zero-shot cascade. Its reply is sampled and cleaned as `decode` says."""
 
     asr: str = "openai/whisper-large-v3"
@@ -71,7 +71,7 @@ class Settings(SharedSettings):
     test: TestSettings = TestSettings()
     select: RecipeSelectSettings = RecipeSelectSettings()
     score: ScoreSettings = ScoreSettings()
-    cascade: CascadeSettings = CascadeSettings()
+    cascade: ZeroShotSettings = ZeroShotSettings()
     systems: dict[str, SystemSettings] = {}
 
     @property

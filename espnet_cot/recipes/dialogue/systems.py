@@ -9,11 +9,11 @@ from espnet_cot.reporting.names import CODEC
 
 class System(BaseSystem[Settings, SystemSettings]):
     @property
-    def source(self) -> Literal["speechlm", "cascade", "outside", "codec"]:
+    def source(self) -> Literal["speechlm", "zero_shot", "outside", "codec"]:
         entry = self.owner.entry
         if self.name == CODEC:
             return "codec"
-        return "cascade" if entry.zero_shot else "outside" if entry.wavs or entry.texts else "speechlm"
+        return "zero_shot" if entry.zero_shot else "outside" if entry.wavs or entry.texts else "speechlm"
 
     @property
     def chain(self) -> str:

@@ -1,5 +1,6 @@
 """A joint recipe as the stages see it, and the folders that only it has."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from espnet_cot.config.loading import build
@@ -8,7 +9,8 @@ from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.pipeline.workspace import Artifact
 from espnet_cot.recipes.common.artifacts import PACKING, REPORTING, SCORING
 from espnet_cot.recipes.common.flags import Flags
-from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.recipe import SHARED_STAGES, BaseRecipe
+from espnet_cot.recipes.common.requirements import Need
 from espnet_cot.recipes.common.systems import BaseSystem, SystemResolver
 from espnet_cot.recipes.joint.settings import Settings, SystemSettings
 from espnet_cot.reporting.names import VOCODER
@@ -54,6 +56,10 @@ class System(BaseSystem[Settings, SystemSettings]):
 
 
 class JointRecipe(BaseRecipe):
+    stages = (
+        *(*SHARED_STAGES, "split", "alphabet", "log_mel", "index", "aligners", "train"),
+        *("passes", "decode", "score", "report", "pack"),
+    )
     settings: Settings
     systems: dict[str, System]
     trained: dict[str, System]
@@ -61,17 +67,23 @@ class JointRecipe(BaseRecipe):
 
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags)
-        self.settings = build(
-            Settings, layers := self._read_layers(BUNDLED / "conf/joint/systems.yaml", *flags.configs)
-        )
-        self.resolver = SystemResolver(
-            System, SystemSettings(), layers, self.settings, flags.systems, flags.tag, floor=VOCODER
-        )
+        layers = self._read_layers(BUNDLED / "conf/joint/systems.yaml", *flags.configs)
+        self.settings, names = build(Settings, layers), flags.systems or ["joint"]
+        self.resolver = SystemResolver(System, SystemSettings(), layers, self.settings, names, flags.tag, floor=VOCODER)
         systems, self.floor = [self._system(name) for name in self.resolver.chosen], self.resolver.system(VOCODER)
         self.systems = {system.tag: system for system in systems}
         self.trained = {system.owner.tag: system.owner for system in systems}
         self.aligners = {tag: own for tag, system in self.trained.items() if (own := self._aligner_of(system))}
         self._take_sets(self.settings.sets_with(drawn_test=self.settings.split.test_share > 0))
+
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        for system in (*self.systems.values(), self.floor):
+            yield Need([9, 10], "vocoder.model", system.settings.vocoder.model)
+        for system in self.systems.values():
+            decode, tasks = system.settings.decode, system.owner.settings.train.tasks
+            if {"tts", "st2s"} <= {*tasks} and decode.unmasked and not decode.tts_passes:  # passes to choose among
+                yield Need([9], "score.dev_judge", self.settings.score.dev_judge)
 
     def code_of(self, artifact: Artifact) -> str:
         return super().code_of(replace(artifact, code=CODE.get(artifact.stage, artifact.code)))

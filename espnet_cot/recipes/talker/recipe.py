@@ -1,17 +1,20 @@
 """The talker's recipe as its stages see it: its settings and its folders."""
 
+from collections.abc import Iterator
+
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from espnet_cot.config.loading import build
 from espnet_cot.config.section import Section
-from espnet_cot.models.talker.settings import PARTS, Shape
+from espnet_cot.models.talker.settings import PARTS, UNITS, Shape
 from espnet_cot.pipeline.workspace import Artifact
 from espnet_cot.recipes.common.flags import Flags
 from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.requirements import Need
 from espnet_cot.training.settings import LoopSettings
 
 SETS = ("train", "dev")
-PACK = Artifact("exp/talker/pack", 3, "recipes.talker.stages.pack recipes.talker.stages.train")
+PACK = Artifact("exp/talker/pack", 3, "recipes.talker.stages.pack recipes.talker.jobs.train")
 
 
 def lessons(voice: str, set_name: str) -> Artifact:
@@ -37,6 +40,11 @@ class Settings(Section):
 
 
 class TalkerRecipe(BaseRecipe):
+    stages = ("record", "train", "pack")
+
     def __init__(self, flags: Flags) -> None:
         super().__init__(flags)
         self.conf = build(Settings, self._read_layers(*flags.configs[:2]))  # it decodes nothing
+
+    def needs(self) -> Iterator[Need]:
+        yield Need([1, 2, 3], "the talker's codec", UNITS.model)

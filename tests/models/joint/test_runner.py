@@ -15,7 +15,7 @@ from tests.tiny_joint import RATE, tiny_bundle, tones
 def runner(request, tmp_path, monkeypatch):
     monkeypatch.setattr("espnet_cot.models.joint.runner.PADDING", 100)  # so that any lengths share a batch
     bundle = tiny_bundle(**request.param)
-    bundle.network.ctc_head.bias.data[BLANK] -= 1.5  # or all that it hears may be blank
+    bundle.model.ctc_head.bias.data[BLANK] -= 1.5  # or all that it hears may be blank
     bundle.save(tmp_path)
     return Runner(tmp_path, DecodeSettings(thresholds=[0.5, 0.4, 0.3]), "cpu")
 

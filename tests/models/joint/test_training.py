@@ -25,18 +25,18 @@ def whole_epoch(task, share=None):
 def test_a_batch_s_losses_are_the_sum_of_its_examples_own(shape):
     task = task_of(bundle := tiny_bundle(**shape))
     batch = whole_epoch(task)
-    together = task.losses(bundle.network, batch)
+    together = task.losses(bundle.model, batch)
     assert {name for name, tally in together.items() if tally.loss > 0} == {*TASKS, "duration"}
     assert sum(tally.weight for tally in together.values()) == pytest.approx(batch.weight)
-    alone = [task.losses(bundle.network, whole_epoch(task, RankSlice(n, 30))) for n in range(30)]  # some are empty
+    alone = [task.losses(bundle.model, whole_epoch(task, RankSlice(n, 30))) for n in range(30)]  # some are empty
     for name, tally in together.items():
         assert sum(each[name].loss for each in alone).item() == pytest.approx(tally.loss.item(), rel=1e-4)
 
 
 def test_every_weight_learns():
     task = task_of(bundle := tiny_bundle(fusion="concatenate"))
-    sum(tally.loss for tally in task.losses(bundle.network, whole_epoch(task)).values()).backward()
-    assert [name for name, weight in bundle.network.named_parameters() if not weight.grad.any()] == []
+    sum(tally.loss for tally in task.losses(bundle.model, whole_epoch(task)).values()).backward()
+    assert [name for name, weight in bundle.model.named_parameters() if not weight.grad.any()] == []
 
 
 @pytest.mark.parametrize(
@@ -53,8 +53,8 @@ def test_every_weight_learns():
 def test_each_task_shows_the_network_what_the_method_says(tasks, speech, text, voice):
     bundle, shown = tiny_bundle(), []
     task = task_of(bundle, aligner=None if "stt" in tasks else tiny_bundle(), tasks=tasks)
-    bundle.network.register_forward_pre_hook(lambda _, inputs: shown.append(inputs[0]))
-    task.losses(bundle.network, next(task.dev_batches(RankSlice())))
+    bundle.model.register_forward_pre_hook(lambda _, inputs: shown.append(inputs[0]))
+    task.losses(bundle.model, next(task.dev_batches(RankSlice())))
     rows = shown[-1]
     mels, texts = [row.mel for row in rows if row.mel is not None], [row.text for row in rows if row.text is not None]
     assert (mels and ("masked" if any((mel == 0).any() for mel in mels) else "whole")) == (speech or [])
@@ -88,7 +88,7 @@ def test_a_quicker_tempo_never_leaves_a_text_too_few_frames():
     examples = random_examples(6)
     tight = replace(examples, paired=[replace(each, frames=20, text="aab bcd a") for each in examples.paired])
     task = task_of(bundle := tiny_bundle(), tight, augment={"tempo": 0.4})
-    assert all(tally.loss.isfinite() for tally in task.losses(bundle.network, whole_epoch(task)).values())
+    assert all(tally.loss.isfinite() for tally in task.losses(bundle.model, whole_epoch(task)).values())
 
 
 def test_dropout_drops_its_share_of_every_column_and_keeps_the_mean():

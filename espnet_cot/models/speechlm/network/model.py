@@ -17,11 +17,11 @@ class SpeechLM(nn.Module, ABC):
     """Logits cover one modality's own ids. Where a span may end, END is one more column, the last."""
 
     stream_offsets: Tensor
-    sampled_streams: int
 
     def __init__(self, backbone: Backbone, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.backbone, self.vocabulary, self.width = backbone, vocabulary, backbone.config.hidden_size
+        self.sampled_streams = vocabulary.streams
         self.marker_embedding = nn.Embedding(vocabulary.first_text_id, self.width, padding_idx=PAD)
         self.register_buffer("stream_offsets", torch.from_numpy(vocabulary.stream_offsets), persistent=False)
 
@@ -83,23 +83,32 @@ class SpeechLM(nn.Module, ABC):
     def text_logits(self, states: Tensor, expected: Tensor | None = None) -> Tensor:
         """[n, width] -> [n, text pieces + 1]. `expected` [n] is each row's next piece of a draft, or -1."""
 
-    @abstractmethod
-    def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None: ...
+    def _start_speech(self, codebooks: Codebooks, scale: Tensor) -> None:
+        """A new model's first weights for speech, where torch's own will not do."""
 
 
 class CodeLM(SpeechLM):
     """It writes speech as it does text, a row at a time, and is given no draft to copy.
 
-    Its two kinds differ in how a code enters and leaves: as the codec's own vector, or by a free table.
+    A speech head is a subclass. It makes `end_head`, and says how a code enters, `embed_codes`, and how it leaves,
+    `code_logits`. The rest has defaults.
     """
 
     end_head: nn.Linear  # its first output is for text, and its last for speech
+
+    @abstractmethod
+    def embed_codes(self, codes: Tensor) -> Tensor:
+        """[..., streams], with -1 for no code -> [..., width]"""
+
+    @abstractmethod
+    def code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:
+        """`speech_context` and the row's earlier codes [n, stream] -> [n, that stream's codebook size]"""
 
     def forward(self, rows: Tensor, attention: Attention, input_dropout: float = 0.0) -> Tensor:
         return self._states(self.embed(rows), attention, input_dropout)
 
     def embed(self, rows: Tensor) -> Tensor:
-        return self._embed_others(rows) + self._embed_codes(self.codes_in(rows))
+        return self._embed_others(rows) + self.embed_codes(self.codes_in(rows))
 
     def speech_classes(self, rows: Tensor) -> Tensor:
         """Target rows as columns of their logits, with -1 for padding: [n, streams] -> [n, streams]"""
@@ -113,16 +122,16 @@ class CodeLM(SpeechLM):
 
     def speech_logits(self, states: Tensor, context: Tensor, earlier: Tensor) -> Tensor:
         """[n, codebook size] for the stream after the `earlier` codes [n, stream], and in stream 0 a column for END."""
-        logits = self._code_logits(context, earlier)
+        logits = self.code_logits(context, earlier)
         if earlier.shape[1]:
             return logits
         if spare := self.vocabulary.codebook_size - logits.shape[1]:
             logits = pad(logits, (0, spare), value=-torch.inf)
         return torch.cat([logits, self.end_head(self._for_first_stream(states))[:, -1:]], dim=1)
 
-    @abstractmethod
     def speech_context(self, states: Tensor) -> Tensor:
         """What all of a row's streams are predicted from."""
+        return states
 
     def other_codes(self, context: Tensor, sampled: Tensor) -> Tensor:
         """[n, sampled streams] -> [n, the other streams]"""
@@ -134,11 +143,3 @@ class CodeLM(SpeechLM):
 
     def _for_first_stream(self, states: Tensor) -> Tensor:
         return states
-
-    @abstractmethod
-    def _embed_codes(self, codes: Tensor) -> Tensor:
-        """[..., streams] -> [..., width]"""
-
-    @abstractmethod
-    def _code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:
-        """[n, the stream's own codebook size]"""

@@ -30,7 +30,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, text_size: int, sizes: tuple[int, ...], head: HeadSettings) -> "Vocabulary":
-        delays = (0,) * len(sizes) if head.kind in ("depth", "talker") else tuple(range(len(sizes)))
+        delays = tuple(range(len(sizes))) if head.delayed else (0,) * len(sizes)
         return cls(text_size, sizes, delays, (), head.gap_rows, head.voice_rows)
 
     @cached_property

@@ -5,7 +5,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -21,11 +20,12 @@ from espnet_cot.files.digests import files_digest
 from espnet_cot.files.records import Record, write_lines
 from espnet_cot.files.search import AUDIO_SUFFIXES, files_below, numbered_lines
 from espnet_cot.models.speechlm.decoding.cleanup import clean
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.pipeline.shards import RECORDS
 from espnet_cot.pipeline.stamps import Plan
 from espnet_cot.recipes.common import artifacts
-from espnet_cot.recipes.dialogue.recipe import Recipe
-from espnet_cot.recipes.dialogue.systems import System
+from espnet_cot.recipes.dialogue.responders.responder import Responder
+from espnet_cot.text.noise_tags import NOISE_TAG
 
 log = logging.getLogger(__name__)
 
@@ -39,22 +39,18 @@ class AudioFiles:
     sample_rate = 24_000
     LONGEST_SECONDS = 600
 
-    def decode(self, samples: Sequence[str | None]) -> list["Samples"]:
+    def decode(self, samples: Sequence[str | None]) -> list[Samples]:
         return [self._read(path) for path in samples]
 
-    def _read(self, path: str | None) -> "Samples":
-
+    def _read(self, path: str | None) -> Samples:
         with contextlib.suppress(NoAudio):
             if path is not None:
                 return read_clip(path, self.sample_rate, self.LONGEST_SECONDS).samples
         return np.zeros(0, np.float32)
 
 
-@dataclass(frozen=True)
-class OutsideResponder:
-    recipe: Recipe
-    system: System
-    set_name: str
+class OutsideResponder(Responder):
+    job = "recipes.dialogue.responders.outside:OutsideResponder.decode"  # it runs no model
 
     def plan(self) -> Plan:
         made_from = {
@@ -62,12 +58,7 @@ class OutsideResponder:
             "texts": self._texts and files_digest([self._source("texts")]),
             "wavs": self._files and files_digest(path for own in self._files.values() for path in own),
         }
-        return self.recipe.plan(
-            artifacts.decoded(self.system.tag, self.set_name), made_from, artifacts.data(self.set_name)
-        )
-
-    def fetch(self) -> None:
-        """It runs no model."""
+        return self.recipe.plan(self.decoded, made_from, artifacts.data(self.set_name))
 
     def decode(self, exchanges: Sequence[Exchange], folder: Path) -> None:
         write_lines(folder / RECORDS, map(self._record, exchanges))
@@ -82,8 +73,8 @@ class OutsideResponder:
         record: Record = {"id": exchange.id, "texts": {}, "spoken_text": None, "samples_truncated": []}
         if self._texts:
             raw = self._texts.get(exchange.id, "")
-            cleaned = clean("reply", raw, {"transcript": exchange.turn.text}, self.system.settings.decode.cleanup)
-            record["texts"]["reply"] = {"raw": raw, "cleaned": cleaned, "truncated": False}
+            cleaned = clean(REPLY, raw, {TRANSCRIPT: exchange.turn.text}, self.system.settings.decode.cleanup)
+            record["texts"][REPLY] = {"raw": raw, "cleaned": cleaned, "truncated": False}
             record["spoken_text"] = raw  # its audio was made before any clean-up of ours
         if self._files:
             paths = self._files.get(exchange.id, [])
@@ -136,8 +127,6 @@ class OutsideResponder:
 
 def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """Lines of an id and a text, and the places of any lines before them, such as a header. An id may hold spaces."""
-    from espnet_cot.scoring.metrics import NOISE_TAG
-
     texts, places, strays = dict[str, str](), dict[str, str](), []
     for where, line in numbered_lines(path):
         gaps = [*(gap.start() for gap in re.finditer(r"\s", line[:LONGEST_ID])), len(line)]

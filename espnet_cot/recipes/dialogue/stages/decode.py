@@ -2,6 +2,7 @@
 
 import logging
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.pipeline.shards import read_records
 from espnet_cot.recipes.common import artifacts
@@ -19,7 +20,8 @@ def run(recipe: Recipe) -> None:
                 continue
             responder.fetch()
             with plan.in_place() as folder:
-                recipe.run_shards(plan, responder.decode, read_exchanges(recipe.path(artifacts.data(set_name))))
+                exchanges = read_exchanges(recipe.path(artifacts.data(set_name)))
+                recipe.run_shards(plan, deferred(responder.job, responder), exchanges)
             records = read_records(folder)
             texts = [text for record in records for text in record["texts"].values()]
             log.info(

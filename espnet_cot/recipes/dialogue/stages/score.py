@@ -20,6 +20,7 @@ from espnet_cot.recipes.dialogue.clips import corpus_clips
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.recipes.dialogue.systems import System
 from espnet_cot.reporting.results import About
+from espnet_cot.scoring.endings import sounding_seconds_of
 from espnet_cot.scoring.figures import Figures, Output, measure_replies
 from espnet_cot.scoring.kinds import Ratio
 
@@ -59,8 +60,6 @@ def _outputs(
     recipe: Recipe, system: System, set_name: str, exchanges: list[Exchange], clips: dict[str, dict[str, Path]]
 ) -> list[Output]:
     """The codec has nothing decoded, and a system that only writes has no speech."""
-    from espnet_cot.scoring.endings import sounding_seconds_of
-
     folders = [recipe.path(artifact(system.tag, set_name)) for artifact in (artifacts.decoded, artifacts.speech)]
     decoded, speech = ({record["id"]: record for record in read_records(folder)} for folder in folders)
     watches, outputs = [watch for folder in folders if (watch := Stopwatch.read(folder))], []
@@ -96,7 +95,6 @@ def _shares(decoded: Record, speech: Record) -> dict[str, Ratio]:
 
 
 def _costs(watches: list[Stopwatch], exchange: str, audio: Path | None) -> dict[str, Ratio]:
-
     costs: dict[str, Ratio] = {"parameters": (watches[0].parameters / 1e6, 1)}
     if audio:
         costs["real_time_factor"] = sum(watch.seconds[exchange] for watch in watches), soundfile.info(audio).duration

@@ -1,31 +1,26 @@
 """Stage 5: each turn's speech as units, stored once, and for the base model as a recogniser's draft too."""
 
-import functools
-import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.config.loading import Layer, build
-from espnet_cot.data.manifests import Utterance, audio_digest, read_utterances
+from espnet_cot.data.manifests import audio_digest, read_utterances
 from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.espnet import locate_checkpoint
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.pretrained import fetch_model
-from espnet_cot.files.records import read_versioned, write_json
+from espnet_cot.files.records import read_versioned
 from espnet_cot.pipeline.stamps import shards_in
 from espnet_cot.recipes.common import artifacts
-from espnet_cot.recipes.common.turn_audio import levelled_turns
 from espnet_cot.recipes.dialogue.drafts import make_drafts
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.units.settings import TokenizerIdentity
-from espnet_cot.units.store import FORMAT, UnitStore, write_shard
+from espnet_cot.units.store import FORMAT, UnitStore
 
 if TYPE_CHECKING:
     from espnet_cot.units.tokenizer import SpeechTokenizer
 
-log = logging.getLogger(__name__)
 
 IDENTITY = "tokenizer.json"
 
@@ -45,7 +40,7 @@ def run(recipe: Recipe) -> None:
                 # Shards depend on the stretches of audio alone, so mending a transcript tokenizes nothing.
                 spans = [(turn.id, turn.recording, turn.channel, turn.start, turn.end) for turn in turns]
                 shards = replace(plan, settings=fingerprint(plan.settings, spans), inputs=plan.inputs[1:])
-                body = functools.partial(_tokenize, recipe, recipe.path(data))
+                body = deferred("recipes.dialogue.jobs.tokenize:encode", recipe, recipe.path(data))
                 fetch_tokenizer(recipe)
                 recipe.run_shards(shards, body, turns, flags.nj)
         make_drafts(recipe, set_name)
@@ -67,26 +62,9 @@ def fetch_tokenizer(recipe: Recipe) -> None:
 
 
 def load_tokenizer_of(recipe: Recipe, set_name: str, device: str) -> "SpeechTokenizer":
-    from espnet_cot.units.catalog import load_identified
-
-    return load_identified(identity_of(recipe, set_name), device, recipe.path(artifacts.CENTROIDS))
+    load = deferred("units.catalog:load_identified")
+    return load(identity_of(recipe, set_name), device, recipe.path(artifacts.CENTROIDS))
 
 
 def open_units(recipe: Recipe, set_name: str) -> UnitStore:
     return UnitStore(shards_in(recipe.path(artifacts.units(set_name))))
-
-
-def _tokenize(recipe: Recipe, data: Path, turns: Sequence[Utterance], folder: Path) -> None:
-    from espnet_cot.accel.devices import pick_device
-    from espnet_cot.units.catalog import load_tokenizer
-    from espnet_cot.units.tokenizer import identify
-
-    settings = recipe.settings.units
-    tokenizer = load_tokenizer(settings, pick_device(recipe.flags.ngpu), recipe.path(artifacts.CENTROIDS))
-    encoded = (
-        (turn.id, units)
-        for batch, clips in levelled_turns(data, turns, tokenizer.sample_rate, 64)
-        for turn, units in zip(batch, tokenizer.encode(clips), strict=True)
-    )
-    write_shard(folder, settings.all_streams, encoded)
-    write_json(folder / IDENTITY, {"format": FORMAT, **identify(tokenizer, settings).model_dump()})

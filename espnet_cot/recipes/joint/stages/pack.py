@@ -4,7 +4,7 @@ from pathlib import Path
 
 from espnet_cot.files.records import Record
 from espnet_cot.models.inference_settings import JointInferenceSettings
-from espnet_cot.models.joint.description import Description
+from espnet_cot.models.joint.description import JointDescription
 from espnet_cot.recipes.common.results.pack_files import Card, taken_along, voice_flag, write_packs
 from espnet_cot.recipes.joint.recipe import JointRecipe
 from espnet_cot.reporting.layout import JOINT
@@ -14,7 +14,7 @@ def run(recipe: JointRecipe) -> None:
     write_packs(recipe, JOINT, _finish)
 
 
-def usage(description: Description, command: str, model: str, voice: str = "") -> list[str]:
+def usage(description: JointDescription, command: str, model: str, voice: str = "") -> list[str]:
     verbs = {
         "stt": f"transcribe --model {model} your.wav",
         "tts": f'speak --model {model} --text "..." --out a.wav{voice}',
@@ -23,7 +23,7 @@ def usage(description: Description, command: str, model: str, voice: str = "") -
 
 
 def _finish(folder: Path, _: Record) -> Card:
-    description = Description.read(folder)
+    description = JointDescription.read(folder)
     JointInferenceSettings.read(folder).renamed(lambda name, role: taken_along(name, folder, role)).write(folder)
     lines = usage(description, "    espnet-cot", "THIS_MODEL", voice_flag(folder, prompted=description.prompted))
     pipeline = "automatic-speech-recognition" if "stt" in description.tasks else "text-to-speech"

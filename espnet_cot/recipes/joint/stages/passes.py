@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.files.records import Record, read_versioned, write_json
 from espnet_cot.models.inference_settings import JointInferenceSettings
-from espnet_cot.models.joint.description import Description
+from espnet_cot.models.joint.description import JointDescription
 from espnet_cot.models.joint.settings import DecodeSettings
 from espnet_cot.pipeline.shards import read_records
 from espnet_cot.recipes.common import artifacts
@@ -40,7 +40,7 @@ def read_choice(recipe: JointRecipe, tag: str) -> Record:
 def _choose(recipe: JointRecipe, system: System, measurements: Measurements) -> None:
     settings, score, model = system.settings, recipe.settings.score, artifacts.model(system.owner.tag)
     recipe.require(model)
-    options = _options(Description.read(recipe.path(model)), settings.decode)
+    options = _options(JointDescription.read(recipe.path(model)), settings.decode)
     tried = Passes(*(own if len(own) > 1 else [] for own in (options["stt"], options["tts"])))
     made_from, inputs = generation_settings(settings), [model]
     if tried.stt or tried.tts:
@@ -60,7 +60,7 @@ def _choose(recipe: JointRecipe, system: System, measurements: Measurements) -> 
             log.info("%s, dev WER by pass: %s; taking %d", task, ", ".join(f"{wer:.1f}" for wer in own), chosen[task])
 
 
-def _options(description: Description, decode: DecodeSettings) -> dict[str, Sequence[int]]:
+def _options(description: JointDescription, decode: DecodeSettings) -> dict[str, Sequence[int]]:
     most = description.passes(decode)
     return {task: [n] if getattr(decode, f"{task}_passes") and n else range(1, n + 1) for task, n in most.items()}
 

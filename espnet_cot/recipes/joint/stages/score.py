@@ -17,6 +17,7 @@ from espnet_cot.recipes.joint.metrics import transcript_metrics
 from espnet_cot.recipes.joint.recipe import JointRecipe, System
 from espnet_cot.recipes.joint.stages.passes import read_choice
 from espnet_cot.reporting.results import About
+from espnet_cot.scoring.endings import sounding_seconds_of
 from espnet_cot.scoring.figures import Figures, Output, measure_clips
 from espnet_cot.scoring.kinds import Ratio
 
@@ -57,8 +58,6 @@ def real_clips(recipe: JointRecipe, set_name: str) -> dict[str, Path]:
 def _outputs(
     recipe: JointRecipe, system: System, set_name: str, exchanges: Sequence[Exchange], real: Mapping[str, Path]
 ) -> Iterator[Output]:
-    from espnet_cot.scoring.endings import sounding_seconds_of
-
     folder = recipe.path(artifacts.speech(system.tag, set_name))
     watch = Stopwatch.read(folder)
     for exchange, record in zip(exchanges, read_records(folder), strict=True):
@@ -71,7 +70,6 @@ def _outputs(
 
 
 def _plain(utterance: Utterance, record: Record, watch: Stopwatch, speech: Path | None) -> dict[str, Ratio]:
-
     ratios: dict[str, Ratio] = {
         "empty_share": (int(record["silent"] or "" in record["transcripts"]), 1),
         "parameters": (watch.parameters / 1e6, 1),

@@ -1,4 +1,4 @@
-"""The SpeechLM in OpusLM's form: a free vector for each code, going in and coming out, and delayed streams."""
+"""The head `table`, in OpusLM's form: a free vector for each code, going in and coming out, and delayed streams."""
 
 import itertools
 
@@ -27,10 +27,6 @@ class TableLM(CodeLM):
         self.stream_embedding = nn.Embedding(vocabulary.streams, self.width)
         self.end_head = nn.Linear(self.width, 1, bias=False)
         self.register_buffer("table_starts", torch.tensor(self._bounds[:-1]), persistent=False)
-        self.sampled_streams = vocabulary.streams
-
-    def speech_context(self, states: Tensor) -> Tensor:
-        return states
 
     def _for_first_stream(self, states: Tensor) -> Tensor:
         return states + self.stream_embedding.weight[0]
@@ -41,7 +37,7 @@ class TableLM(CodeLM):
         self.stream_embedding.weight.zero_()
         self.end_head.weight.zero_()
 
-    def _embed_codes(self, codes: Tensor) -> Tensor:
+    def embed_codes(self, codes: Tensor) -> Tensor:
         flat, table = codes.flatten(0, -2), self.code_embedding.weight
         is_code = (flat >= 0).to(table.dtype)
         sums = embedding_bag(flat.clamp(min=0) + self.table_starts, table, mode="sum", per_sample_weights=is_code)
@@ -49,7 +45,7 @@ class TableLM(CodeLM):
         pads = (1 - is_code[:, 1:]).sum(dim=1, keepdim=True) - is_code[:, :1]
         return (sums + pads * self.marker_embedding.weight[PAD].detach()).unflatten(0, codes.shape[:-1])
 
-    def _code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:
+    def code_logits(self, context: Tensor, earlier: Tensor) -> Tensor:
         stream = earlier.shape[1]
         head = self.code_head.weight[self._bounds[stream] : self._bounds[stream + 1]]
         return linear(context + self.stream_embedding.weight[stream], head)

@@ -1,0 +1,1 @@
+"""The work that the stages hand to jobs. Only these modules load torch."""
