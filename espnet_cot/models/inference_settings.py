@@ -42,7 +42,7 @@ class StoredSettings(Section):
         """With each model that they name passed through `rename`."""
         roles = {"select": "selector", "vocoder": "vocoder"}
         groups = {key: group for key, group in self if key in roles and group.model}
-        changes = {key: own.model_copy(update={"model": rename(own.model, roles[key])}) for key, own in groups.items()}
+        changes = {key: old.model_copy(update={"model": rename(old.model, roles[key])}) for key, old in groups.items()}
         return self.model_copy(update=changes)
 
 

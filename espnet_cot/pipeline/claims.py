@@ -37,9 +37,9 @@ class Claim:
                         f"{self._root}: another run ({path.name}) is at work here, and this one would clash with it "
                         f"over {what}; wait for it, or use another copy"
                     )
-            own = {"tags": [*tags], "scoring": scoring, "conf": conf, "alone": alone}
+            staked = {"tags": [*tags], "scoring": scoring, "conf": conf, "alone": alone}
             os.ftruncate(self._descriptor, 0)
-            os.pwrite(self._descriptor, json.dumps(own).encode(), 0)
+            os.pwrite(self._descriptor, json.dumps(staked).encode(), 0)
 
     def _held_by_another(self, path: Path) -> dict[str, str] | None:
         try:

@@ -42,8 +42,8 @@ def _path_of(module: str) -> Path:
 @functools.cache
 def _summary(path: Path) -> list[str]:
     """Its digest with that of a template beside it, and then the modules that it may import."""
-    own, *imports = cache.get(f"module:{file_digest(path)}", lambda: _parsed(path)).split(",")
-    return [own + (file_digest(template) if (template := path.with_suffix(".html")).is_file() else ""), *imports]
+    digest, *imports = cache.get(f"module:{file_digest(path)}", lambda: _parsed(path)).split(",")
+    return [digest + (file_digest(template) if (template := path.with_suffix(".html")).is_file() else ""), *imports]
 
 
 def _parsed(path: Path) -> str:
@@ -57,5 +57,7 @@ def _parsed(path: Path) -> str:
             imports += [each.name for each in node.names]
         elif isinstance(node, ast.Constant) and DEFERRED.fullmatch(str(node.value)):
             imports.append(f"{PACKAGE.name}.{node.value!s}")
-    own = sorted({name.removeprefix(f"{PACKAGE.name}.") for name in imports if name.startswith(f"{PACKAGE.name}.")})
-    return ",".join([fingerprint(ast.unparse(tree)), *own])
+    internal = sorted(
+        {name.removeprefix(f"{PACKAGE.name}.") for name in imports if name.startswith(f"{PACKAGE.name}.")}
+    )
+    return ",".join([fingerprint(ast.unparse(tree)), *internal])

@@ -117,9 +117,9 @@ class Plan:
 
     def require_removable(self) -> None:
         """A stage removes only what a stage wrote."""
-        own = written_files(self.folder)
+        written = written_files(self.folder)
         for path in self.folder.rglob("*"):
-            is_own = path.relative_to(self.folder).as_posix() in own or LITTER.fullmatch(path.name)
+            is_own = path.relative_to(self.folder).as_posix() in written or LITTER.fullmatch(path.name)
             if not is_own and (path.is_symlink() or not path.is_dir()):
                 raise UserError(f"{path}: no stage wrote this, and its folder must be replaced; move it away")
         if self.guards_edits and (path_changed := changed_file(self.folder, stored_stamp(self.folder))):

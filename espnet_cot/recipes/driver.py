@@ -97,8 +97,8 @@ def _check(recipe: BaseRecipe, claim: Claim, first: int, last: int) -> None:
 
 def _last_input(recipe: BaseRecipe, first: int) -> int:
     """The last stage whose work this run may use. A model with no scores that still hold is packed without any."""
-    own = {artifacts.scores(tag, name).name for tag in recipe.trained for name in recipe.test_sets}
-    return OWN_STAGES if first == PACKING and not own & current_scores(recipe).keys() else SCORING
+    scores = {artifacts.scores(tag, name).name for tag in recipe.trained for name in recipe.test_sets}
+    return OWN_STAGES if first == PACKING and not scores & current_scores(recipe).keys() else SCORING
 
 
 def _survey(recipe: BaseRecipe, stages: range) -> Iterator[Finding]:

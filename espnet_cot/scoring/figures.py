@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from espnet_cot.files.privacy import shareable
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.scoring.endings import is_too_short, lacks_ending
 from espnet_cot.scoring.kinds import Ratio
 
@@ -34,6 +35,7 @@ class Output:
 
 # A measure's name and its clips or texts -> its values. Raises Unavailable.
 Measurer = Callable[[str, Sequence[Path] | Sequence[str]], list[Any]]
+LocalMetric = Callable[[str, str], Ratio]  # of the reference and the system's text
 
 
 class Unavailable(Exception):
@@ -59,7 +61,7 @@ def measure_clips(outputs: Sequence[Output], measure: Measurer, names: Sequence[
 
 def measure_replies(outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
     """As `measure_clips`, with the models that only replies need."""
-    texts = [text for each in outputs for name, text in each.texts.items() if name != "transcript"]
+    texts = [text for each in outputs for name, text in each.texts.items() if name != TRANSCRIPT]
     texts += measure_clips(outputs, measure, ("speaker", "emotion"))
     with contextlib.suppress(Unavailable):
         measure("perplexity", [metrics.normalise(text).strip() for text in texts])
@@ -72,9 +74,10 @@ class Figures:
         metrics: "TextMetrics",
         measure: Measurer,
         of_transcripts: "TextMetrics | None" = None,
+        local: Mapping[str, LocalMetric] | None = None,
     ) -> None:
         self._outputs, self._metrics, self._measure = outputs, metrics, measure
-        self._of_transcripts = of_transcripts or metrics
+        self._of_transcripts, self._local = of_transcripts or metrics, local or {}
         self.ratios: dict[str, list[Ratio]] = {}
         self.not_computed: dict[str, str] = {}  # with the reason
         self.unavailable: set[str] = set()  # measures
@@ -91,25 +94,25 @@ class Figures:
         outputs = self._outputs
         if outputs[0].given_transcript is not None:
             self.ratios["given_transcript_wer"] = [
-                self._metrics.word_errors(each.truths["transcript"], each.given_transcript or "") for each in outputs
+                self._metrics.word_errors(each.truths[TRANSCRIPT], each.given_transcript or "") for each in outputs
             ]
         for name in outputs[0].texts:
             truths, texts = [each.truths[name] for each in outputs], [each.texts[name] for each in outputs]
-            if name == "transcript":
+            if name == TRANSCRIPT:
                 self._add_errors("asr", truths, texts)
             else:
-                self._add_content("text" if name == "reply" else name, truths, texts)
+                self._add_content("text" if name == REPLY else name, truths, texts)
 
     def _add_speech(self, part: str) -> None:
         outputs = self._outputs
-        clips, is_reply = [each.audio[part] for each in outputs], "reply" in outputs[0].truths
+        clips, is_reply = [each.audio[part] for each in outputs], REPLY in outputs[0].truths
         heard = self.heard[part] = self._measure("judge", clips)
         if outputs[0].spoken_text is not None:
             # With no text to speak, a system would have no word to get wrong.
-            self._add_errors(part, [each.spoken_text or each.truths.get("reply", "") for each in outputs], heard)
+            self._add_errors(part, [each.spoken_text or each.truths.get(REPLY, "") for each in outputs], heard)
             self._add_endings(part, heard)
         if is_reply:
-            self._add_content(part, [each.truths["reply"] for each in outputs], heard)
+            self._add_content(part, [each.truths[REPLY] for each in outputs], heard)
         for name in ("dnsmos", "utmos"):
             self._try(f"{part}_{name}", self._means(name, clips))
         for name in ("speaker", "emotion") if is_reply else ("speaker",):
@@ -119,9 +122,9 @@ class Figures:
 
     def _add_endings(self, part: str, heard: list[str]) -> None:
         shares = self.ratios[f"{part}_unfinished_share"] = []
-        for each, own in zip(self._outputs, heard, strict=True):
+        for each, words in zip(self._outputs, heard, strict=True):
             text, seconds = each.spoken_text or "", each.seconds.get(part, math.inf)
-            shares.append((int(is_too_short(text, seconds) or lacks_ending(text, own, self._metrics.normalise)), 1))
+            shares.append((int(is_too_short(text, seconds) or lacks_ending(text, words, self._metrics.normalise)), 1))
 
     def _add_errors(self, part: str, references: list[str], texts: list[str]) -> None:
         metrics = self._of_transcripts if part == "asr" else self._metrics
@@ -134,6 +137,7 @@ class Figures:
         self.ratios |= {f"{part}_distinct{n}": self._metrics.distinct(texts, n) for n in (1, 2)}
         if any(words := [each.needed_word for each in self._outputs]):
             self.ratios[f"{part}_needed_word"] = list(map(self._metrics.holds, words, texts))
+        self.ratios |= {f"{part}_{name}": list(map(metric, references, texts)) for name, metric in self._local.items()}
         self._try(f"{part}_meteor", self._meteors(references, texts))
         self._try(f"{part}_perplexity", self._likelihoods(texts))
 

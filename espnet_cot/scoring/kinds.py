@@ -16,13 +16,15 @@ class Kind:
 # By the end of a metric's name, in the order of the tables.
 KINDS = {
     **dict.fromkeys(("wer", "cer"), Kind(higher_is_better=False)),
-    **dict.fromkeys(("rouge1", "rouge2", "rougeL", "meteor", "needed_word"), Kind()),
+    **dict.fromkeys(("rouge1", "rouge2", "rougeL", "meteor", "needed_word", "accuracy", "macro_f1"), Kind()),
     "perplexity": Kind("exponential", higher_is_better=False, digits=0),
     **dict.fromkeys(("distinct1", "distinct2"), Kind()),
     **dict.fromkeys(("dnsmos", "utmos"), Kind("plain", digits=2)),
     **dict.fromkeys(("speaker_similarity", "emotion_similarity"), Kind("plain", digits=3)),
     "emotion_rank": Kind("plain", higher_is_better=False, digits=2),
     **dict.fromkeys(("unfinished_share", "share"), Kind(higher_is_better=False)),
+    "score": Kind("plain", digits=2),
+    "cost": Kind("plain", higher_is_better=False, digits=2),
     "parameters": Kind("plain", higher_is_better=False),
     "real_time_factor": Kind("plain", higher_is_better=False, digits=3),
 }

@@ -102,8 +102,8 @@ class TextMetrics:
         from nltk import ngrams
 
         grams = [list(ngrams(self.normalise(text).split(), n)) for text in texts]
-        uses = Counter(gram for own in grams for gram in own)
-        return [(sum(1 / uses[gram] for gram in own), max(len(own), 1)) for own in grams]
+        uses = Counter(gram for of_text in grams for gram in of_text)
+        return [(sum(1 / uses[gram] for gram in of_text), max(len(of_text), 1)) for of_text in grams]
 
 
 def _errors(counts: jiwer.WordOutput | jiwer.CharacterOutput) -> Ratio:

@@ -60,11 +60,11 @@ class Selector:
             rivals = [clip for (index, _), clip in zip(batch, audio, strict=True) if len(samples[index]) > 1]
             heard = iter(self._hear(rivals))
             for (index, _), clip in zip(batch, audio, strict=True):
-                own = [next(heard)] if len(samples[index]) > 1 else []
+                transcripts = [next(heard)] if len(samples[index]) > 1 else []
                 if index not in decided:
                     selections[index].audio.append(clip)
-                    selections[index].heard += own
-                    if not own or self._decide(selections[index], texts[index], len(samples[index])):
+                    selections[index].heard += transcripts
+                    if not transcripts or self._decide(selections[index], texts[index], len(samples[index])):
                         decided.add(index)
         return selections
 

@@ -1,11 +1,14 @@
 """Which models listen to the generated speech, and which measure it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
 from espnet_cot.config.section import Precision, Section
+from espnet_cot.files.local_code import LOCAL_NAME
 from espnet_cot.models.inference_settings import SelectSettings
+
+LOCAL_ENDINGS = ("_accuracy", "_share", "_score", "_cost")  # see scoring.kinds
 
 
 class RecipeSelectSettings(SelectSettings):
@@ -31,6 +34,14 @@ class JudgeSettings(Section):
 class ScoreSettings(JudgeSettings):
     perplexity: str | None = "openai-community/gpt2"
     emotion: str | None = "superb/wav2vec2-base-superb-er"
+    metrics: list[Annotated[str, Field(pattern=LOCAL_NAME)]] = []  # the recipe's own
+
+    @field_validator("metrics")
+    @classmethod
+    def _check_endings(cls, files: list[str]) -> list[str]:
+        if not all(file.removesuffix(".py").endswith(LOCAL_ENDINGS) for file in files):
+            raise ValueError(f"a metric's name says which way is better, by ending in {', '.join(LOCAL_ENDINGS)}")
+        return files
 
 
 class JointScoreSettings(JudgeSettings):

@@ -20,8 +20,8 @@ def fit_centroids(
     """On the first `fit_frames` frames of the clips, so memory does not depend on the corpus. -> [clusters, dim]"""
     features, sample, filled = SslFeatures(settings, device), None, 0
     pairs = (pair for clips in batches for pair in zip(clips, features(clips), strict=True))
-    for clip, own in pairs:
-        frames = at_frame_rate(own, math.ceil(len(clip) / RATE * frame_rate), frame_rate)[
+    for clip, states in pairs:
+        frames = at_frame_rate(states, math.ceil(len(clip) / RATE * frame_rate), frame_rate)[
             : settings.fit_frames - filled
         ]
         if sample is None:

@@ -42,8 +42,8 @@ class Stacked:
             raise UserError(f"the centroids are not for {self._settings.model}, whose features have another width")
         below = self._codec.encode(clips) if self._codec else [np.zeros((len(each), 0), np.uint16) for each in features]
         centroids, units = self._centroids[None], []
-        for own, codes in zip(features, below, strict=True):
-            top = residual_codes(at_frame_rate(own, len(codes), self.frame_rate), centroids, self._half_norms)
+        for clip_features, codes in zip(features, below, strict=True):
+            top = residual_codes(at_frame_rate(clip_features, len(codes), self.frame_rate), centroids, self._half_norms)
             units.append(np.hstack([top.numpy().astype(np.uint16), codes[: len(top)]]))
         return units
 

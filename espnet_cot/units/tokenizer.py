@@ -63,5 +63,5 @@ def identify(tokenizer: SpeechTokenizer, settings: UnitSettings) -> TokenizerIde
         codebooks=codebooks,
         frame_rate=tokenizer.frame_rate,
         codebook_size=size,
-        smaller_codebooks={str(stream): own for stream, own in tokenizer.codebooks.smaller.items()},
+        smaller_codebooks={str(stream): size for stream, size in tokenizer.codebooks.smaller.items()},
     )

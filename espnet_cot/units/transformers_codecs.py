@@ -70,9 +70,9 @@ class Mimi(Codec):
         latents, codes, first = self._model.encoder(wave).latents, [], 0
         for number, quantizer in enumerate(self._quantizers):
             if count := self.codebooks.quantizers.count(number):
-                own = slice(first, first := first + count)
+                span = slice(first, first := first + count)
                 codes.append(
-                    residual_codes(quantizer.input_proj(latents)[0].T, self._vectors[own], self._half_norms[own])
+                    residual_codes(quantizer.input_proj(latents)[0].T, self._vectors[span], self._half_norms[span])
                 )
         return torch.cat(codes, dim=1)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -251,36 +252,15 @@ def test_every_module_that_makes_something_is_in_some_key():
         name for own in (*(each.code for each in named), *CODE.values()) for name in code.modules_behind(own.split())
     }
     modules = {".".join(path.relative_to(code.PACKAGE).with_suffix("").parts) for path in code.PACKAGE.rglob("*.py")}
-    plumbing = {
-        "driver",
-        "claims",
-        "survey",
-        "reported",
-        "flags",
-        "allocator",
-        "recipe",
-        "summary",
-        "systems",
-        "artifacts",
-    }
-    plumbing |= {
-        "summary",
-        "cost",
-        "catalog",
-        "training_run",
-        "pretrain",
-        "train",
-        "decode",
-        "aligners",
-        "requirements",
-    }
-    left_out = {name for name in modules - covered if not name.endswith(("__", "settings"))}
+    outside_recipes = r"(api|cli|demo|server|evaluation|pipeline|console|files|config)\..*|.*(__|settings)"
+    plumbing = (
+        r".*\.(driver|reported|flags|allocator|recipe|summary|systems|artifacts|cost|catalog|training_run|requirements)"
+    )
+    only_plan = r".*\.stages\.(pretrain|train|decode|aligners)|.*\.responder"
     left_out = {
-        name
-        for name in left_out
-        if name.split(".")[0] not in ("api", "cli", "demo", "pipeline", "console", "files", "config")
+        name for name in modules - covered if not re.fullmatch(f"{outside_recipes}|{plumbing}|{only_plan}", name)
     }
-    assert {name for name in left_out if "." in name and name.rpartition(".")[2] not in plumbing} == set()
+    assert left_out == set()
 
 
 def products_made_by_calls():

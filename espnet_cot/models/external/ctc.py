@@ -22,11 +22,11 @@ class CtcRecogniser:
 
     def hear(self, clips: Sequence[Samples]) -> list[str]:
         paths = map_clips(self._best_paths, clips, self._device)
-        return [" ".join(map(self._processor.decode, own)) for own in paths]
+        return [" ".join(map(self._processor.decode, clip_paths)) for clip_paths in paths]
 
     def _best_paths(self, clip: Samples) -> list[list[int]]:
         rate = self.sample_rate
-        pieces = (own for own in speech_pieces(clip, rate, LONGEST_ATTENDED) if has_speech(own, rate))
+        pieces = (part for part in speech_pieces(clip, rate, LONGEST_ATTENDED) if has_speech(part, rate))
         return [self._best_path(piece) for piece in pieces if len(piece) >= self.SHORTEST_SECONDS * rate]
 
     def _best_path(self, clip: Samples) -> list[int]:

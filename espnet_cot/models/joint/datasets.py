@@ -36,11 +36,11 @@ class JointDataset:
 
     def prompt_source(self, example: Example, rng: np.random.Generator) -> Example | None:
         """Another utterance of its speaker, never itself."""
-        own = self.by_voice[example.voice]
-        if len(own) < 2:
+        same_voice = self.by_voice[example.voice]
+        if len(same_voice) < 2:
             return None
-        drawn = own[rng.integers(len(own) - 1)]
-        return own[-1] if drawn.id == example.id else drawn
+        drawn = same_voice[rng.integers(len(same_voice) - 1)]
+        return same_voice[-1] if drawn.id == example.id else drawn
 
     def prompt(self, example: Example, rng: np.random.Generator) -> Floats | None:
         if (source := self.prompt_source(example, rng)) is None:
@@ -50,7 +50,7 @@ class JointDataset:
 
     def typical_voice(self) -> Floats | None:
         """The longest utterance of the speaker with the most speech."""
-        most = max(self.by_voice.values(), key=lambda own: (len(own) > 1, sum(each.frames for each in own)))
+        most = max(self.by_voice.values(), key=lambda spoken: (len(spoken) > 1, sum(each.frames for each in spoken)))
         return self.mels[max(most, key=lambda each: each.frames).id] if len(most) > 1 else None
 
     def statistics(self) -> tuple[Floats, Floats]:

@@ -69,7 +69,7 @@ class JointNetwork(nn.Module):
         if not (given := [prompt for prompt in prompts if prompt is not None]):
             return [None] * len(prompts)
         frames = self.voice_frames(torch.from_numpy(np.concatenate(given)).to(self.absent.device))
-        means = [own.mean(dim=0) for own in frames.split([len(prompt) for prompt in given])]
+        means = [prompt_rows.mean(dim=0) for prompt_rows in frames.split([len(prompt) for prompt in given])]
         vectors = iter(self.voice_out(torch.stack(means)).float())
         return [None if prompt is None else next(vectors) for prompt in prompts]
 
@@ -91,7 +91,7 @@ class JointNetwork(nn.Module):
     def _text_stream(self, texts: Sequence[Aligned], frames: int) -> Tensor:
         """Each symbol's state, repeated by its count."""
         symbols = [text.symbols for text in texts]
-        states = self.text(self.padded(symbols), self.real([len(own) for own in symbols]))
+        states = self.text(self.padded(symbols), self.real([len(text) for text in symbols]))
         owners = self.padded([np.repeat(np.arange(len(text.counts)), text.counts) for text in texts], frames)
         return states.float().gather(1, owners[..., None].expand(-1, -1, self._width))
 

@@ -34,16 +34,16 @@ class Objective:
         if texts := _serving(batch, "t2t"):
             with torch.no_grad():
                 durations = network.log_durations([item.symbols for item in texts], [None] * len(texts)).exp().cpu()
-            for item, own in zip(texts, durations.numpy(), strict=True):
-                text = fit(item.symbols, own[: len(item.symbols)], item.frames)
+            for item, timing in zip(texts, durations.numpy(), strict=True):
+                text = fit(item.symbols, timing[: len(item.symbols)], item.frames)
                 work.append(("t2t", item, Row(item.frames, text=self._masked(text, item))))
         states = network([row for *_, row in work]) if work else torch.zeros(0)
         for task in dict.fromkeys(task for task, *_ in work):
-            own = {number: item for number, (name, item, _) in enumerate(work) if name == task}
+            of_task = {number: item for number, (name, item, _) in enumerate(work) if name == task}
             if task in WRITING:
-                tallies[task] = self._ctc(network, network.log_probs(states[[*own]]), [*own.values()])
+                tallies[task] = self._ctc(network, network.log_probs(states[[*of_task]]), [*of_task.values()])
             else:
-                tallies[task] = _l1(network, states[[*own]], [*own.values()], task, batch.weight_of(task))
+                tallies[task] = _l1(network, states[[*of_task]], [*of_task.values()], task, batch.weight_of(task))
         return tallies
 
     def _hear(
@@ -63,13 +63,13 @@ class Objective:
         if batch.learns_durations:
             tallies["duration"] = _durations(network, texts, voices, batch.settings.loss.duration)
         work: list[tuple[TaskName, Item, Row]] = []
-        for item, text, voice, own in zip(items, texts, voices, heard, strict=True):
+        for item, text, voice, hearing in zip(items, texts, voices, heard, strict=True):
             if "tts" in item.tasks:
                 work.append(("tts", item, Row(item.frames, None, text, voice)))
             if "st2s" in item.tasks:
                 work.append(("st2s", item, Row(item.frames, item.mel * ~item.hidden, text, voice)))
             if "st2t" in item.tasks:
-                given = best_path(own[: item.frames])[0] if item.own_text else text
+                given = best_path(hearing[: item.frames])[0] if item.own_text else text
                 work.append(("st2t", item, Row(item.frames, item.heard, self._masked(given, item))))
         return work
 
@@ -90,7 +90,7 @@ class Objective:
         loss = functional.ctc_loss(log_probs.transpose(0, 1), network.padded(targets), *sizes, BLANK, "sum")
         right = words = 0
         if not network.training:
-            paths = (best_path(own[:size])[0] for own, size in zip(log_probs.cpu().numpy(), frames, strict=True))
+            paths = (best_path(scores[:size])[0] for scores, size in zip(log_probs.cpu().numpy(), frames, strict=True))
             truths = [self.bundle.alphabet.decode(item.symbols) for item in items]
             counts = jiwer.process_words(truths, [self.bundle.alphabet.decode(path.symbols) for path in paths])
             right, words = counts.hits - counts.insertions, counts.hits + counts.substitutions + counts.deletions

@@ -23,7 +23,7 @@ def transcribe(bundle: JointBundle, mels: Sequence[Floats], thresholds: Sequence
     given: Sequence[Aligned | None] = [None] * len(mels)
     for threshold in (*thresholds, 0):
         log_probs = network.log_probs(network(list(map(Row, frames, mels, given)))).cpu().numpy()
-        paths = [best_path(own[:size]) for own, size in zip(log_probs, frames, strict=True)]
+        paths = [best_path(scores[:size]) for scores, size in zip(log_probs, frames, strict=True)]
         yield [alphabet.decode(path.symbols) for path, _ in paths]
         given = [mask_characters(path, confidences < threshold, alphabet.mask) for path, confidences in paths]
 
@@ -44,7 +44,7 @@ def speak(
 
     def predict(shown: Sequence[Floats | None]) -> list[Floats]:
         made = network.mel(network(list(map(Row, frames, shown, aligned, voices)))).cpu().numpy()
-        return [own[: size * network.stack] for own, size in zip(made, frames, strict=True)]
+        return [padded[: size * network.stack] for padded, size in zip(made, frames, strict=True)]
 
     mels = predict([None] * len(texts))
     yield [bundle.restored(mel) for mel in mels]
@@ -59,5 +59,5 @@ def _timed(bundle: JointBundle, texts: Sequence[str], voices: list[Tensor | None
     symbols, mel = [bundle.alphabet.encode(text) for text in texts], bundle.description.mel
     longest = LONGEST_SYMBOL_SECONDS * mel.rate / mel.hop / bundle.model.stack
     predicted = scale * bundle.model.log_durations(symbols, voices).exp().clamp(max=longest).cpu().numpy()
-    durations = [own[: len(text)] for own, text in zip(predicted, symbols, strict=True)]
-    return [fit(text, own, round(float(own.sum()))) for text, own in zip(symbols, durations, strict=True)]
+    durations = [timing[: len(text)] for timing, text in zip(predicted, symbols, strict=True)]
+    return [fit(text, timing, round(float(timing.sum()))) for text, timing in zip(symbols, durations, strict=True)]

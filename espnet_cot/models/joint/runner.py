@@ -36,24 +36,24 @@ class Runner:
         longest = description.longest_frames * description.mel.hop / rate
         pieces = [
             [
-                self._log_mel(level(own, rate))
-                for own in speech_pieces(clip, rate, longest)
-                if not detect_speech or has_speech(own, rate)
+                self._log_mel(level(part, rate))
+                for part in speech_pieces(clip, rate, longest)
+                if not detect_speech or has_speech(part, rate)
             ]
             for clip in clips
         ]
-        mels, thresholds = [mel for own in pieces for mel in own], self._settings.thresholds[: passes - 1]
+        mels, thresholds = [mel for parts in pieces for mel in parts], self._settings.thresholds[: passes - 1]
 
         def run(batch: list[int]) -> Iterator[list[str]]:
             return refinement.transcribe(self.bundle, [mels[number] for number in batch], thresholds)
 
-        return [[" ".join(filter(None, own)) for own in one] for one in self._in_batches(pieces, passes, run)]
+        return [[" ".join(filter(None, parts)) for parts in one] for one in self._in_batches(pieces, passes, run)]
 
     def speak(self, texts: Sequence[str], prompts: Sequence[Floats | None], passes: int) -> list[list[Floats]]:
         """The log-mel after each pass. Every character must be known; a text with none gives no frame."""
         description, settings = self.bundle.description, self._settings
         pieces = [text_pieces(text, description.longest_text) for text in texts]
-        prompted = [(piece, prompt) for own, prompt in zip(pieces, prompts, strict=True) for piece in own]
+        prompted = [(piece, prompt) for parts, prompt in zip(pieces, prompts, strict=True) for piece in parts]
 
         def run(batch: list[int]) -> Iterator[list[Floats]]:
             own_texts, own_prompts = zip(*(prompted[number] for number in batch), strict=True)
@@ -62,7 +62,7 @@ class Runner:
             )
 
         nothing = np.zeros((0, description.mel.bins), np.float32)
-        return [[np.concatenate([nothing, *own]) for own in one] for one in self._in_batches(pieces, passes, run)]
+        return [[np.concatenate([nothing, *parts]) for parts in one] for one in self._in_batches(pieces, passes, run)]
 
     def prompt(self, clip: Samples | None) -> Floats | None:
         """A voice prompt's log-mel, or the default one's. None, for a model that was trained with no prompts."""
@@ -77,7 +77,7 @@ class Runner:
         run: Callable[[list[int]], Iterator[list[Result]]],
     ) -> list[list[list[Result]]]:
         """By pass, input and piece. `run` gets the numbers of pieces, counted through all inputs."""
-        lengths = [len(piece) for own in pieces for piece in own]
+        lengths = [len(piece) for parts in pieces for piece in parts]
         batches: list[list[int]] = []
         for number in sorted(range(len(lengths)), key=lengths.__getitem__):
             last = batches[-1] if batches else None
@@ -87,8 +87,8 @@ class Runner:
                 batches.append([number])
         done: list[dict[int, Result]] = [{} for _ in range(passes)]
         for batch in batches:
-            for own, results in zip(done, run(batch), strict=True):
-                own.update(zip(batch, results, strict=True))
-        ends = np.cumsum([len(own) for own in pieces]).tolist()
-        spans = [range(end - len(own), end) for own, end in zip(pieces, ends, strict=True)]
-        return [[[own[number] for number in span] for span in spans] for own in done]
+            for of_pass, results in zip(done, run(batch), strict=True):
+                of_pass.update(zip(batch, results, strict=True))
+        ends = np.cumsum([len(parts) for parts in pieces]).tolist()
+        spans = [range(end - len(parts), end) for parts, end in zip(pieces, ends, strict=True)]
+        return [[[of_pass[number] for number in span] for span in spans] for of_pass in done]

@@ -51,7 +51,7 @@ class JointTask:
         """Each example has its own draws, whichever rank it falls on."""
         places = located(examples, (len(group.frames) for group in groups))
         drawn = list(zip(places, rng.spawn(len(examples)), strict=True))
-        items = [groups[owner].item(number, own) for (owner, number), own in drawn[share.number :: share.parts]]
+        items = [groups[owner].item(number, draws) for (owner, number), draws in drawn[share.number :: share.parts]]
         return Batch(items, self._settings)
 
 
@@ -60,8 +60,8 @@ def _groups(bundle: JointBundle, examples: JointDataset, settings: TrainSettings
     drawer, stack = Drawer(bundle, examples, settings, training=training), bundle.model.stack
     paired, speech, text = examples.paired, examples.speech or examples.paired, examples.text or examples.paired
 
-    def frames(own: Sequence[Example]) -> Indexes:
-        return np.array([each.frames // stack for each in own])
+    def frames(group: Sequence[Example]) -> Indexes:
+        return np.array([each.frames // stack for each in group])
 
     groups = [Group(frames(paired), 1.0, lambda number, rng: drawer.paired(paired[number], rng))]
     if "s2s" in settings.tasks:

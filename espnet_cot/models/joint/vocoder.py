@@ -35,15 +35,15 @@ class Vocoder:
         hop, bounds = self._log_mel.settings.hop, [self._bounds(mel) for mel in mels]
         blocks = [
             mel[max(start - MARGIN, 0) : stop + MARGIN]
-            for mel, own in zip(mels, bounds, strict=True)
-            for start, stop in own
+            for mel, spans in zip(mels, bounds, strict=True)
+            for start, stop in spans
         ]
         waves = iter(map_clips(self._decode, blocks, self._device))
 
         def kept(start: int, stop: int, is_last: bool) -> Samples:
             return next(waves)[min(start, MARGIN) * hop :][: None if is_last else (stop - start) * hop]
 
-        return [np.concatenate([kept(*block, block == own[-1]) for block in own]) for own in bounds]
+        return [np.concatenate([kept(*block, block == spans[-1]) for block in spans]) for spans in bounds]
 
     def _bounds(self, mel: Floats) -> list[tuple[int, int]]:
         most = LONGEST_BLOCK * self.sample_rate // self._log_mel.settings.hop

@@ -29,10 +29,10 @@ def has_parts(name: str) -> bool:
         return False
 
 
-def with_base_defaults(bundled: list[Layer], own: list[Layer]) -> list[Layer]:
+def with_base_defaults(bundled: list[Layer], layers: list[Layer]) -> list[Layer]:
     """A recipe's layers. The last to name a start decides, so `model.scratch` works in a recipe that says `base`."""
     init, has_left, sets_parts = None, False, None
-    for layer in (layer for layer in own if isinstance(layer.values.get("model"), dict)):
+    for layer in (layer for layer in layers if isinstance(layer.values.get("model"), dict)):
         if "init" in (model := layer.values["model"]):
             init, has_left = model["init"], has_left or init == BASE
             sets_parts = sets_parts if sets_parts and sets_parts.startswith("--set") else None
@@ -40,10 +40,10 @@ def with_base_defaults(bundled: list[Layer], own: list[Layer]) -> list[Layer]:
             init, has_left = None, True
         sets_parts = layer.origin if model.get("base") else sets_parts
     if names_base(init):
-        return [*bundled, *base_layers(), *own]
+        return [*bundled, *base_layers(), *layers]
     if init and has_parts(str(init)):
         if sets_parts:
             raise UserError(f"{sets_parts}: model.base names the parts of `base`, and {init} has its own; leave it out")
-        return [*bundled, *base_layers(), *own, Layer("model", {"model": {"base": None}})]
+        return [*bundled, *base_layers(), *layers, Layer("model", {"model": {"base": None}})]
     undoing = Layer("model", {"model": {"init": init, "base": None, "learn_voices": []}})
-    return [*bundled, *own, *[undoing] * has_left]
+    return [*bundled, *layers, *[undoing] * has_left]

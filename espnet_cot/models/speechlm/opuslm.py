@@ -84,7 +84,7 @@ def import_opuslm(config_file: Path, weights: Path, identity: TokenizerIdentity,
 def _ids(config: dict[str, Any], sizes: tuple[int, ...], text: BackboneTokenizer) -> Ids:
     tokens = config["token_list"]
     # A range in newer files, and its start in older ones, which have one entry for both kinds of unit.
-    starts = {name: own[0] if isinstance(own, list) else own for name, own in config["token_bias"].items()}
+    starts = {name: bias[0] if isinstance(bias, list) else bias for name, bias in config["token_bias"].items()}
     ssl, first_piece = starts["ssl" if "ssl" in starts else "codec_ssl"], starts["text_bpe"]
     codec = starts["codec"] if "codec" in starts else {t: n for n, t in enumerate(tokens)}["<codec_layer0_code0>"]
     end = min(start for start in (*starts.values(), len(tokens)) if start > codec)

@@ -42,4 +42,4 @@ class Latents(nn.Module):
         """The inverse, by the codec's own rule."""
         semantic, acoustic = (latents / self.axes.square().sum(dim=0) @ self.axes.T + self.mean).chunk(2, dim=1)
         parts = zip((semantic, acoustic), vectors.split([1, len(vectors) - 1]), strict=True)
-        return torch.cat([residual_codes(points, own, half_norms(own)) for points, own in parts], dim=1)
+        return torch.cat([residual_codes(points, vectors, half_norms(vectors)) for points, vectors in parts], dim=1)

@@ -35,9 +35,9 @@ class LearntVoice(nn.Module):
 
     def __init__(self, synthesizer: Synthesizer, row: int, signature: Tensor, pace: float) -> None:
         super().__init__()
-        self.synthesizer = own = copy.deepcopy(synthesizer).requires_grad_()
-        own.voices = nn.Embedding.from_pretrained(synthesizer.voices.weight[[row]].detach())
-        for timing in (own.symbols, own.encoder, own.to_length):
+        self.synthesizer = trainable = copy.deepcopy(synthesizer).requires_grad_()
+        trainable.voices = nn.Embedding.from_pretrained(synthesizer.voices.weight[[row]].detach())
+        for timing in (trainable.symbols, trainable.encoder, trainable.to_length):
             timing.requires_grad_(False)
         self.register_buffer("signature", signature.clone())
         self.register_buffer("pace", torch.tensor(pace))
@@ -99,12 +99,12 @@ class Talker(nn.Module):
         return torch.cat([latents[:, AXES[0] :].mean(dim=0), PITCH_WEIGHT * pitch[None]])
 
     def nearest_voice(self, latents: Tensor) -> str:
-        own, described = self.signature(latents), self.description
+        signature, described = self.signature(latents), self.description
         known = dict(zip(described.voices, self.signatures, strict=True))
         known |= {
             name: voice.get_buffer("signature") for name, voice in zip(described.learnt, self.learnt, strict=True)
         }
-        return min(known, key=lambda name: float((known[name] - own).norm()))
+        return min(known, key=lambda name: float((known[name] - signature).norm()))
 
     def add_voice(self, name: str, latents: Tensor) -> None:
         """It starts as the voice of its name or, if there is none, as the one nearest to this speech."""

@@ -36,6 +36,6 @@ class Speller(nn.Module):
     def loss(self, words: list[str], sounds: list[Pronunciation]) -> Tensor:
         lengths = [SLOTS * len(word) for word in words]
         logs = pad_sequence(list(self(words).log_softmax(dim=1).split(lengths)))
-        targets = torch.tensor([SYMBOL_IDS[sound] for own in sounds for sound in own])
+        targets = torch.tensor([SYMBOL_IDS[sound] for word_sounds in sounds for sound in word_sounds])
         sizes = torch.tensor(lengths), torch.tensor(list(map(len, sounds)))
         return ctc_loss(logs, targets, *sizes, BLANK, reduction="sum", zero_infinity=True)

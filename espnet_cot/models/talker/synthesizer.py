@@ -74,8 +74,8 @@ class Synthesizer(nn.Module):
             "lengths": (self.to_length(states)[:, 0], wanted),
         }
         return {
-            name: LOSS_WEIGHTS[name] * mse_loss(own.float(), true, reduction="sum")
-            for name, (own, true) in found.items()
+            name: LOSS_WEIGHTS[name] * mse_loss(guess.float(), true, reduction="sum")
+            for name, (guess, true) in found.items()
         }
 
     def speak(self, script: Script, paces: Tensor) -> Tensor:
@@ -88,7 +88,7 @@ class Synthesizer(nn.Module):
 
     def _encode(self, script: Script) -> tuple[Tensor, Tensor]:
         device = script.voices.device
-        ids = torch.from_numpy(np.concatenate([_in_phrase(np.array(own)) for own in script.symbols])).to(device)
+        ids = torch.from_numpy(np.concatenate([_in_phrase(np.array(symbols)) for symbols in script.symbols])).to(device)
         owners = owners_of(list(map(len, script.symbols)), device)
         return self.encoder(self.symbols(ids).sum(dim=1) + script.voices[owners], owners), owners
 

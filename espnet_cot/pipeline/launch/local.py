@@ -32,8 +32,8 @@ def run_locally(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, str
         with progress_bar("jobs", len(jobs)) as bar:
             while waiting or running:
                 for slot in [slot for slot in range(count) if slot not in running][: len(waiting)]:
-                    own = visible[slot * needs.gpus : (slot + 1) * needs.gpus]
-                    gpus = {"CUDA_VISIBLE_DEVICES": ",".join(own)} if own else {}
+                    devices = visible[slot * needs.gpus : (slot + 1) * needs.gpus]
+                    gpus = {"CUDA_VISIBLE_DEVICES": ",".join(devices)} if devices else {}
                     running[slot] = subprocess.Popen(
                         waiting.pop(0).command, stdin=subprocess.DEVNULL, env=shared | gpus
                     )

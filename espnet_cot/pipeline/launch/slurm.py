@@ -78,8 +78,8 @@ def run_on_slurm(jobs: Sequence[Job], needs: Needs, environment: Mapping[str, st
     try:
         with _outside_any_allocation(), executor.batch():
             submitted += [
-                executor.submit(Task(own, minutes, needs.checkpoint))
-                for own in ([jobs] if needs.together else [[j] for j in jobs])
+                executor.submit(Task(group, minutes, needs.checkpoint))
+                for group in ([jobs] if needs.together else [[j] for j in jobs])
             ]
         number = submitted[0].job_id.split("_")[0]
     except submitit.core.utils.FailedJobError as error:

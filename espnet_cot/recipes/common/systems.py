@@ -56,7 +56,7 @@ class SystemResolver(Generic[AnySystem]):
     @property
     def chosen(self) -> list[str]:
         entries = self.settings.systems.items()
-        members = [[own for own, entry in entries if entry.group == name] or [name] for name in self.names]
+        members = [[member for member, entry in entries if entry.group == name] or [name] for name in self.names]
         return [name for name in dict.fromkeys(name for group in members for name in group) if name != self.floor]
 
     def system(self, name: str) -> AnySystem:
@@ -75,6 +75,6 @@ class SystemResolver(Generic[AnySystem]):
             raise UserError(f"systems.{name}.like leads back to {name}")
         base, inherited = self._resolve(entry.like, (*heirs, name)) if entry.like else (None, self.layers)
         against = entry.against or (entry.like if entry.group != MAIN_GROUP else None)
-        own = [*inherited, *changes]
-        settings = build(type(self.settings), own) if changes else base.settings if base else self.settings
-        return self.kind(name, self.tag_of(name), entry, settings, base, against and self.tag_of(against)), own
+        layers = [*inherited, *changes]
+        settings = build(type(self.settings), layers) if changes else base.settings if base else self.settings
+        return self.kind(name, self.tag_of(name), entry, settings, base, against and self.tag_of(against)), layers

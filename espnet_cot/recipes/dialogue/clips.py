@@ -46,4 +46,4 @@ def corpus_clips(recipe: Recipe, set_name: str) -> dict[str, dict[str, Path]]:
     for exchange in exchanges:
         voice = examples.voice_turn(exchange.reply, prompt_rng(exchange)) or exchange.reply
         names[exchange.id]["voice"] = by_turn[voice.id]
-    return {name: {side: plan.folder / file for side, file in own.items()} for name, own in names.items()}
+    return {name: {side: plan.folder / file for side, file in files.items()} for name, files in names.items()}

@@ -32,10 +32,10 @@ def write_report(
 ) -> None:
     summaries = {name: _summary(exchanges) for name, exchanges in sets.items()}
     trained_on = {turn.speaker for turn in turns_of(sets["train"])}
-    for name, own in summaries.items():
+    for name, counted in summaries.items():
         shared = trained_on & {turn.speaker for turn in turns_of(sets[name])} if name != "train" else ()
-        own["speakers also in train"] = len(shared)
-    reasons = {name: dict(Counter(reason for _, reason in own)) for name, own in dropped.items() if own}
+        counted["speakers also in train"] = len(shared)
+    reasons = {name: dict(Counter(reason for _, reason in losses)) for name, losses in dropped.items() if losses}
     earlier = [artifact(name) for name in recipe.settings.corpora for artifact in (artifacts.corpus, artifacts.audio)]
     reports = {artifact.name: read_versioned(recipe.path(artifact) / REPORT, FORMAT) for artifact in earlier}
     own_warnings = [
@@ -50,14 +50,15 @@ def write_report(
     warnings = [*own_warnings, *(warning for report in reports.values() for warning in report["warnings"])]
     content = {"sets": summaries, "dropped_by_reason": reasons, "warnings": warnings, **split}
     write_json(
-        folder / REPORT, {"format": FORMAT, **content, "dropped": {name: dict(own) for name, own in dropped.items()}}
+        folder / REPORT,
+        {"format": FORMAT, **content, "dropped": {name: dict(losses) for name, losses in dropped.items()}},
     )
     _draw_lengths(sets, folder / PICTURE)
     counts = {name: report["dropped_by_reason"] for name, report in reports.items()} | reasons
     write_text(folder / "REPORT.md", _page(summaries, counts, warnings))
     for name, summary in summaries.items():
         log.info("%s: %s", name, ", ".join(f"{value} {key}" for key, value in summary.items() if value))
-    log.info("Utterances left out: %s", listed([reason for own in dropped.values() for _, reason in own]))
+    log.info("Utterances left out: %s", listed([reason for losses in dropped.values() for _, reason in losses]))
     for warning in own_warnings:
         log.warning("Warning: %s", describe(warning))
     log.info("%d warnings; see %s/REPORT.md", len(warnings), recipe.path(artifacts.DATA_REPORT))
@@ -90,16 +91,16 @@ def _draw_lengths(sets: dict[str, list[Exchange]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     lengths = {name: np.array([turn.duration for turn in turns_of(exchanges)]) for name, exchanges in sets.items()}
-    figure, longest = Figure(figsize=(7, 3), layout="constrained"), max(own.max() for own in lengths.values())
+    figure, longest = Figure(figsize=(7, 3), layout="constrained"), max(seconds.max() for seconds in lengths.values())
     axes = figure.subplots()
-    for name, own in lengths.items():
+    for name, seconds in lengths.items():
         axes.hist(
-            own,
+            seconds,
             bins=30,
             range=(0, longest),
-            weights=np.full(len(own), 100 / len(own)),
+            weights=np.full(len(seconds), 100 / len(seconds)),
             histtype="step",
-            label=f"{name} ({len(own):,} turns)",
+            label=f"{name} ({len(seconds):,} turns)",
         )
     axes.set(xlabel="Turn length (s)", ylabel="Share of the set (%)", xlim=(0, longest))
     axes.legend(frameon=False)
@@ -109,7 +110,7 @@ def _draw_lengths(sets: dict[str, list[Exchange]], path: Path) -> None:
 def _page(summaries: dict[str, Record], dropped: dict[str, dict[str, int]], warnings: list[Record]) -> str:
     sets = table(["set", *summaries["train"]], [[name, *summary.values()] for name, summary in summaries.items()])
     left_out = table(
-        ["from", "reason", "utterances"], [[name, *each] for name, own in dropped.items() for each in own.items()]
+        ["from", "reason", "utterances"], [[name, *each] for name, counts in dropped.items() for each in counts.items()]
     )
     # Indented, so that the user's names and text stay text.
     lines = "".join(f"    {describe(warning)}\n" for warning in warnings[:SHOWN_WARNINGS]) or "None.\n"

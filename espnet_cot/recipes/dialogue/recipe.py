@@ -6,6 +6,7 @@ from pathlib import Path
 from espnet_cot.config.loading import build, file_layers, find
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.local_code import local_file
 from espnet_cot.models.speechlm.base_conf import has_parts, names_base, with_base_defaults
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.fields import modality_of
@@ -41,6 +42,8 @@ class Recipe(BaseRecipe):
             raise UserError(
                 "model.learn_voices is for the base model's talker; set model.init to base, or leave it out"
             )
+        for name in self.settings.score.metrics:
+            local_file(self.root, name)  # now, and not after training
         earlier = read_stamp(self.path(artifacts.model(flags.tag))) if flags.tag else None
         tagged = next(iter(earlier.settings["chains"])) if earlier else None
         if (cot := self.settings.systems["cot"]).chain and cot.chain == tagged:  # a stamp names only the chain
@@ -92,15 +95,19 @@ class Recipe(BaseRecipe):
             yield Need([4, 6, 8, 9], "model.base.talker", str(model.base.talker_folder.absolute()))
             yield Need([5], "model.base.recogniser", model.base.recogniser)
         for system in self.systems.values():
-            own, speaks = system.settings, system.source == "zero_shot"
+            settings, speaks = system.settings, system.source == "zero_shot"
             if system.source == "zero_shot":
-                yield Need([9, 10], "cascade.asr", None if own.test.gives_transcript else own.cascade.asr)
-                yield Need([9, 10], "cascade.llm", own.cascade.llm)
-                yield Need([9, 10], "cascade.voice", own.cascade.voice, "mini", may_be_file=True)
+                yield Need([9, 10], "cascade.asr", None if settings.test.gives_transcript else settings.cascade.asr)
+                yield Need([9, 10], "cascade.llm", settings.cascade.llm)
+                yield Need([9, 10], "cascade.voice", settings.cascade.voice, "mini", may_be_file=True)
             elif system.source == "speechlm":
                 speaks = units.has_codec and modality_of(self.chains[system.chain].targets[-1]) == "speech"
-            if speaks and own.decode.samples > 1:
-                yield judge_need(own.score, 10) if own.select.by_judge else Need([10], "select.model", own.select.model)
+            if speaks and settings.decode.samples > 1:
+                yield (
+                    judge_need(settings.score, 10)
+                    if settings.select.by_judge
+                    else Need([10], "select.model", settings.select.model)
+                )
 
     def load_chain(self, name: str) -> Chain:
         folders = [self.root / "conf/chains", BUNDLED / "conf/chains"]

@@ -73,7 +73,7 @@ class JointRecipe(BaseRecipe):
         systems, self.floor = [self._system(name) for name in self.resolver.chosen], self.resolver.system(VOCODER)
         self.systems = {system.tag: system for system in systems}
         self.trained = {system.owner.tag: system.owner for system in systems}
-        self.aligners = {tag: own for tag, system in self.trained.items() if (own := self._aligner_of(system))}
+        self.aligners = {tag: aligner for tag, system in self.trained.items() if (aligner := self._aligner_of(system))}
         self._take_sets(self.settings.sets_with(drawn_test=self.settings.split.test_share > 0))
 
     def needs(self) -> Iterator[Need]:

@@ -43,9 +43,9 @@ def script(sentences: list[str], count: int, seed: str) -> list[str]:
     usual = sorted({word for sentence in sentences for word in re.findall(r"[a-z]{3,}\b(?!')", sentence)} & {*words})
     unused = (each for _ in range(count) for each in rng.sample(sentences, len(sentences)))
 
-    def within_a_sentence(own: list[str]) -> str:
+    def within_a_sentence(words: list[str]) -> str:
         start = next(unused).split()[: rng.randrange(5)]
-        return " ".join([*start, *(word + "," * (rng.random() < 0.1) for word in own[:-1]), own[-1]]) + "."
+        return " ".join([*start, *(word + "," * (rng.random() < 0.1) for word in words[:-1]), words[-1]]) + "."
 
     makers: dict[str, Callable[[], str]] = {
         "sentence": lambda: next(unused),

@@ -72,8 +72,8 @@ class PartTask:
 
 
 def _batch(examples: list[Any], share: RankSlice) -> Batch:
-    own = examples[share.number :: share.parts]
-    return Batch(own or examples[:1], sum(map(len, own)))
+    dealt = examples[share.number :: share.parts]
+    return Batch(dealt or examples[:1], sum(map(len, dealt)))
 
 
 def _joined(lessons: list[Lesson], part: nn.Module) -> Timed:

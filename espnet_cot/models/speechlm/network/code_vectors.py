@@ -20,8 +20,8 @@ def whitening(centred: Tensor, quantizers: tuple[int, ...], sizes: tuple[int, ..
     """
     maps = {}
     for quantizer in set(quantizers):
-        own = centred[torch.tensor(quantizers) == quantizer].flatten(0, 1)
-        variances, axes = torch.linalg.eigh(own.T @ own / sizes[quantizers.index(quantizer)])
+        vectors = centred[torch.tensor(quantizers) == quantizer].flatten(0, 1)
+        variances, axes = torch.linalg.eigh(vectors.T @ vectors / sizes[quantizers.index(quantizer)])
         # Adding the mean keeps the faint axes, which are mostly noise, faint.
         maps[quantizer] = (axes / (variances + variances.mean()).sqrt())[:, -dim:]
     return torch.stack([maps[quantizer] for quantizer in quantizers])
@@ -48,8 +48,8 @@ class CodeVectors(nn.Module):
 
     def take_from(self, codebooks: Codebooks) -> None:
         for stream, size in enumerate(self.sizes):
-            own = codebooks.vectors[stream, :size]
-            self.codec_vectors[stream, :size] = own - own.mean(dim=0)
+            codebook = codebooks.vectors[stream, :size]
+            self.codec_vectors[stream, :size] = codebook - codebook.mean(dim=0)
         self.maps = whitening(self.codec_vectors, codebooks.quantizers, self.sizes, self.dim)
         self.vectors = self.codec_vectors @ self.maps
 

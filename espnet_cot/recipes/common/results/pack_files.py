@@ -116,5 +116,5 @@ def taken_along(name: str, pack: Path, role: str) -> str:
 
 def _results_of(tag: str, floor: str, everything: Results) -> Results:
     sets = {each.set_name for each in everything.scored if each.about.tag == tag}
-    own = [each for each in everything.scored if each.about.tag in (tag, floor) and each.set_name in sets]
-    return Results([replace(each, about=replace(each.about, group=MAIN_GROUP)) for each in own], everything.resamples)
+    shown = [each for each in everything.scored if each.about.tag in (tag, floor) and each.set_name in sets]
+    return Results([replace(each, about=replace(each.about, group=MAIN_GROUP)) for each in shown], everything.resamples)

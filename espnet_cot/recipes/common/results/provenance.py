@@ -35,7 +35,7 @@ def method(recipe: BaseRecipe, results: Results) -> dict[str, str]:
         "Judges": as_yaml({**judges, "resamples": results.resamples}),
         f"Settings of {first}": as_yaml(made[first]),
         "Where the others differ": as_yaml(
-            {name: _changes(own, made[first]) for name, own in made.items() if name != first}
+            {name: _changes(conf, made[first]) for name, conf in made.items() if name != first}
         ),
     }
 
@@ -53,20 +53,20 @@ def settings_of(recipe: BaseRecipe, tag: str, set_name: str | None) -> dict[str,
         elif not name.startswith("dump/index") or "utterances" in made_from:
             phase = "pretrain" if name == artifacts.PRETRAINED.name else "train"
             found = {phase if key == "phase" else key: values for key, values in made_from.items()} | found
-    for name, own in {"": found.get("corpus", {}), **found.get("extra_corpora", {})}.items():
+    for name, corpus in {"": found.get("corpus", {}), **found.get("extra_corpora", {})}.items():
         later = {"weight": found.get("corpus_weights", {}).get(name), "set": found.get("sets", {}).get(name)}
         later["single_turns"] = name in found.get("single_turns", ())
-        own |= {key: value for key, value in later.items() if value}
+        corpus |= {key: value for key, value in later.items() if value}
     if "chains" in found:
         found["chains"] = [*found["chains"]]
     return {group: found[group] for group in groups if group in found}
 
 
 def _speakers(recipe: BaseRecipe, set_name: str) -> str:
-    own, train = (Marks.read(recipe.path(artifacts.data(name)) / MARKS) for name in (set_name, "train"))
-    if not len(own.speakers) or not len(train.speakers):
+    tested, train = (Marks.read(recipe.path(artifacts.data(name)) / MARKS) for name in (set_name, "train"))
+    if not len(tested.speakers) or not len(train.speakers):
         return f"{set_name}: not counted"
-    return f"{set_name}: {own.shared_speakers(train)} of its {len(own.speakers)} speakers are also in train"
+    return f"{set_name}: {tested.shared_speakers(train)} of its {len(tested.speakers)} speakers are also in train"
 
 
 def as_yaml(values: dict[str, Any]) -> str:
@@ -76,12 +76,12 @@ def as_yaml(values: dict[str, Any]) -> str:
     return text.getvalue()
 
 
-def _changes(own: Any, base: Any) -> Any:
+def _changes(conf: Any, base: Any) -> Any:
     """What it lacks is null."""
-    if not (isinstance(own, dict) and isinstance(base, dict)):
-        return own
-    changed = (key for key in base | own if own.get(key) != base.get(key))
-    return {key: own.get(key) if key == "mix" else _changes(own.get(key), base.get(key)) for key in changed}
+    if not (isinstance(conf, dict) and isinstance(base, dict)):
+        return conf
+    changed = (key for key in base | conf if conf.get(key) != base.get(key))
+    return {key: conf.get(key) if key == "mix" else _changes(conf.get(key), base.get(key)) for key in changed}
 
 
 def _version(library: str) -> str | None:

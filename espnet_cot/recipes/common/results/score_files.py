@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from espnet_cot.data.manifests import Exchange
-from espnet_cot.files.digests import weights_digest
+from espnet_cot.files.digests import file_digest, weights_digest
 from espnet_cot.files.records import read_versioned, write_json, write_lines
+from espnet_cot.models.speechlm.sequences.fields import TRANSCRIPT
 from espnet_cot.pipeline.stamps import Plan
 from espnet_cot.pipeline.workspace import Artifact
 from espnet_cot.recipes.common import artifacts
@@ -26,16 +28,18 @@ def scoring_to_do(
     set_name: str,
     inputs: Sequence[Artifact],
     rivals: Sequence[str] = (),
+    local_code: Sequence[Path] = (),
 ) -> Plan | None:
     """Finished scores are made again when a model that they lacked can be had."""
     settings = recipe.settings.score
     made_from = {
         "score": settings.for_figures(),
         "files": [weights_digest(measure.model) for measure in measures_of(settings).values()],
+        "local_code": [file_digest(file) for file in local_code],
         "shown": [system.name, system.entry.group, system.against, *rivals],
     }
-    own = artifacts.data(set_name), artifacts.speech(system.tag, set_name), *inputs
-    plan = recipe.plan(artifacts.scores(system.tag, set_name), made_from, *own)
+    scored = artifacts.data(set_name), artifacts.speech(system.tag, set_name), *inputs
+    plan = recipe.plan(artifacts.scores(system.tag, set_name), made_from, *scored)
     if not recipe.is_surveying and plan.done and _lacks_what_can_be_had(plan, measurements):
         return plan
     return plan if recipe.needs_doing(plan) else None
@@ -59,7 +63,7 @@ def write_scores(
             "id": exchange.id,
             "conversation": exchange.turn.conversation,
             "subset": exchange.turn.custom.get("subset"),
-            "texts": {"transcript": output.given_transcript, **output.texts},
+            "texts": {TRANSCRIPT: output.given_transcript, **output.texts},
             "spoken_text": output.spoken_text,
             "audio": {part: path.relative_to(recipe.root).as_posix() for part, path in output.audio.items()},
             "heard": {part: heard[index] for part, heard in figures.heard.items()},

@@ -35,22 +35,22 @@ def decode(responder: ZeroShotResponder, exchanges: Sequence[Exchange], folder: 
     manner = settings.cascade.model_dump(include={"voice", "voice_noise", "voice_length"})
     voice = fingerprint(manner, weights_digest(settings.cascade.voice), settings.decode.seed)
     for batch in watch.in_batches(exchanges, settings.decode.batch_size, lambda exchange: exchange.id):
-        own: list[Record] = [{"id": exchange.id, "texts": {}} for exchange in batch]
+        answers: list[Record] = [{"id": exchange.id, "texts": {}} for exchange in batch]
         if whisper:
             clips = [read_turn(recordings[each.turn.recording], each.turn, whisper.sample_rate) for each in batch]
             transcripts = [
                 _add_text(settings, record, TRANSCRIPT, heard, False, {})
-                for record, heard in zip(own, whisper.hear(clips), strict=True)
+                for record, heard in zip(answers, whisper.hear(clips), strict=True)
             ]
         else:
-            transcripts = [record.setdefault("given_transcript", given[record["id"]]) for record in own]
+            transcripts = [record.setdefault("given_transcript", given[record["id"]]) for record in answers]
         for record, transcript, reply in zip(
-            own, transcripts, _replies(settings, chat, batch, transcripts), strict=True
+            answers, transcripts, _replies(settings, chat, batch, transcripts), strict=True
         ):
             record["spoken_text"] = _add_text(settings, record, REPLY, *reply, {TRANSCRIPT: transcript})
             record["samples_truncated"] = [False] * settings.decode.samples
             record["voice"] = voice  # so that another voice outdates stage 10, though the texts come out the same
-        records += own
+        records += answers
     write_lines(folder / RECORDS, records)
     watch.write(folder)
 

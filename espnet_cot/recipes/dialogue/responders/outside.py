@@ -56,7 +56,7 @@ class OutsideResponder(Responder):
         made_from = {
             "cleanup": self.system.settings.decode.cleanup,
             "texts": self._texts and files_digest([self._source("texts")]),
-            "wavs": self._files and files_digest(path for own in self._files.values() for path in own),
+            "wavs": self._files and files_digest(path for paths in self._files.values() for path in paths),
         }
         return self.recipe.plan(self.decoded, made_from, artifacts.data(self.set_name))
 
@@ -156,4 +156,4 @@ def find_audio(folder: Path, ids: Collection[str]) -> tuple[dict[str, list[Path]
             strays.append(str(path))
         elif (other := numbered[name].setdefault(int(number), path)) != path:
             raise UserError(f"{path}: is the same sample of {name} as {other}; keep one")
-    return {name: [own[number] for number in sorted(own)] for name, own in numbered.items()}, strays
+    return {name: [samples[number] for number in sorted(samples)] for name, samples in numbered.items()}, strays

@@ -67,8 +67,8 @@ def load_indexed(recipe: Recipe, set_name: str, mix: dict[str, float]) -> list[I
         chain, lengths = recipe.chains[name], np.load(recipe.path(artifacts.index(name, set_name)) / LENGTHS)
         weights = {corpus: settings.weight for corpus, settings in recipe.settings.corpora.items()}
         for corpus, weight in ({"": 1.0} if chain.examples == "texts" else weights).items():
-            own = examples.table.from_corpus(corpus, single_turns=chain.examples != "exchanges")
-            if len(kept := np.flatnonzero(own & (lengths <= recipe.settings.model.max_rows))):
+            is_of_corpus = examples.table.from_corpus(corpus, single_turns=chain.examples != "exchanges")
+            if len(kept := np.flatnonzero(is_of_corpus & (lengths <= recipe.settings.model.max_rows))):
                 parts.append(
                     IndexedExamples(chain, examples, examples.of(chain)[kept], lengths[kept], mix[name] * weight)
                 )

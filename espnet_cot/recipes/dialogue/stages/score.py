@@ -5,6 +5,7 @@ from pathlib import Path
 import soundfile
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
+from espnet_cot.files.local_code import local_file, local_function
 from espnet_cot.files.privacy import shareable
 from espnet_cot.files.records import Record
 from espnet_cot.models.speechlm.decoding.cleanup import was_cut
@@ -26,22 +27,24 @@ from espnet_cot.scoring.kinds import Ratio
 
 
 def run(recipe: Recipe) -> None:
-    measurements = Measurements(recipe)
+    measurements, names = Measurements(recipe), recipe.settings.score.metrics
+    local_code = [local_file(recipe.root, name) for name in names]
     for set_name in recipe.test_sets:
         todo = []
         for system in (*recipe.systems.values(), recipe.floor):
             decoded = [] if system is recipe.floor else [artifacts.decoded(system.tag, set_name)]
-            if plan := scoring_to_do(recipe, measurements, system, set_name, decoded):
+            if plan := scoring_to_do(recipe, measurements, system, set_name, decoded, local_code=local_code):
                 todo.append((system, plan))
         if not todo:
             continue
         exchanges = read_exchanges(recipe.path(artifacts.data(set_name)))
         clips, metrics = corpus_clips(recipe, set_name), text_metrics(recipe.settings.score)
+        local = {Path(name).stem: local_function(recipe.root, name, "measure") for name in names}
         outputs = [_outputs(recipe, system, set_name, exchanges, clips) for system, _ in todo]
-        measure_replies([output for own in outputs for output in own], metrics, measurements)
-        for (system, plan), own in zip(todo, outputs, strict=True):
-            about = _about(recipe, system, set_name)
-            write_scores(recipe, plan, about, zip(exchanges, own, strict=True), Figures(own, metrics, measurements))
+        measure_replies([output for made in outputs for output in made], metrics, measurements)
+        for (system, plan), made in zip(todo, outputs, strict=True):
+            about, figures = _about(recipe, system, set_name), Figures(made, metrics, measurements, local=local)
+            write_scores(recipe, plan, about, zip(exchanges, made, strict=True), figures)
     write_results(recipe)
 
 
@@ -64,21 +67,21 @@ def _outputs(
     decoded, speech = ({record["id"]: record for record in read_records(folder)} for folder in folders)
     watches, outputs = [watch for folder in folders if (watch := Stopwatch.read(folder))], []
     for exchange in exchanges:
-        own, spoken = decoded.get(exchange.id, {}), speech.get(exchange.id, {})
-        texts = {field: text["cleaned"] for field, text in own.get("texts", {}).items()}
+        written, spoken = decoded.get(exchange.id, {}), speech.get(exchange.id, {})
+        texts = {field: text["cleaned"] for field, text in written.get("texts", {}).items()}
         shard = folders[1] / spoken.get("shard", "")
-        parts = {"speech": "first", **({"selected_speech": "selected"} if own else {})}
+        parts = {"speech": "first", **({"selected_speech": "selected"} if written else {})}
         audio = {part: shard / spoken[sample] for part, sample in parts.items() if spoken}
         references = {}
         if spoken and (real := clips.get(exchange.id)):
-            voice = shard / AUDIO / "voice.wav" if own.get("default_voice") else real["voice"]
+            voice = shard / AUDIO / "voice.wav" if written.get("default_voice") else real["voice"]
             references = {"speaker": voice, "emotion": real["reply"]}
-        plain = _shares(own, spoken) if own else {}
-        if own and len(watches) == 2:
+        plain = _shares(written, spoken) if written else {}
+        if written and len(watches) == 2:
             plain |= _costs(watches, exchange.id, audio.get("selected_speech"))
-        declared = {name: TextField(**each) for name, each in own.get("fields", {}).items()}
+        declared = {name: TextField(**each) for name, each in written.get("fields", {}).items()}
         truths = {name: field_named(name, declared).text_in(exchange) for name in (TRANSCRIPT, REPLY, *texts)}
-        given, spoken_text = own.get("given_transcript"), spoken.get("spoken_text")
+        given, spoken_text = written.get("given_transcript"), spoken.get("spoken_text")
         needed_word = exchange.reply.custom.get("needed_word")
         seconds = {part: sounding_seconds_of(path) for part, path in audio.items()}
         outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word, seconds))

@@ -43,7 +43,7 @@ def generate(
             files = {count: f"{AUDIO}/{file_stem(each.id)}.{count}.wav" for count in passes.tts}
             for count, file in files.items():
                 write_wav(folder / file, spoken[count][place], rate)
-            silent = any(is_silent(own[place], rate) for own in spoken.values())
+            silent = any(is_silent(clips[place], rate) for clips in spoken.values())
             transcripts = [heard[count - 1][place] for count in passes.stt]
             records.append({"id": each.id, "transcripts": transcripts, "audio": [*files.values()], "silent": silent})
     write_lines(folder / RECORDS, records)

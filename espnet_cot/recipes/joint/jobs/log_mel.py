@@ -26,10 +26,10 @@ def of_utterances(settings: MelSettings, data: Path, utterances: Sequence[Uttera
 def of_files(settings: MelSettings, longest: float, files: Sequence[tuple[int, Path]], folder: Path) -> None:
     def pieces() -> Iterator[tuple[str, Samples]]:
         for [(number, file)] in in_batches(files, 1, "files"):
-            own = speech_pieces(read_clip(file, settings.rate, LONGEST_FILE).samples, settings.rate, longest)
-            if not own:
+            parts = speech_pieces(read_clip(file, settings.rate, LONGEST_FILE).samples, settings.rate, longest)
+            if not parts:
                 log.warning("Warning: %s is silent, and is left out", file)
-            yield from ((f"plain speech {number}.{n}", level(piece, settings.rate)) for n, piece in enumerate(own))
+            yield from ((f"plain speech {number}.{n}", level(piece, settings.rate)) for n, piece in enumerate(parts))
 
     _write(settings, pieces(), folder)
 

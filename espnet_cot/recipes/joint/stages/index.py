@@ -61,8 +61,8 @@ def load_examples(recipe: JointRecipe, set_name: str, pairing: PairingSettings |
     speech = [replace(each, text="") for each in roles["speech"]]
     text = [Example(each.id, text=each.text) for each in roles["text"]]
     if pairing and recipe.settings.plain_speech:
-        shards += (own := shards_in(recipe.path(PLAIN_SPEECH)))
-        store = MelStore(own)
+        shards += (unpaired := shards_in(recipe.path(PLAIN_SPEECH)))
+        store = MelStore(unpaired)
         speech += [Example(name, frames=store.frames(name)) for name in store]
     if pairing and recipe.settings.plain_text:
         text += [Example(**record) for record in read_lines(recipe.path(PLAIN_TEXT) / KEPT)]

@@ -41,7 +41,7 @@ def _choose(recipe: JointRecipe, system: System, measurements: Measurements) -> 
     settings, score, model = system.settings, recipe.settings.score, artifacts.model(system.owner.tag)
     recipe.require(model)
     options = _options(JointDescription.read(recipe.path(model)), settings.decode)
-    tried = Passes(*(own if len(own) > 1 else [] for own in (options["stt"], options["tts"])))
+    tried = Passes(*(counts if len(counts) > 1 else [] for counts in (options["stt"], options["tts"])))
     made_from, inputs = generation_settings(settings), [model]
     if tried.stt or tried.tts:
         plan = recipe.plan(trials(system.tag), made_from | {"most": score.dev_utterances}, model, artifacts.data("dev"))
@@ -52,12 +52,12 @@ def _choose(recipe: JointRecipe, system: System, measurements: Measurements) -> 
     if recipe.needs_doing(plan := recipe.plan(choice(system.tag), made_from | {"judging": judging}, *inputs)):
         curves = _curves(recipe, system, measurements) if tried.stt or tried.tts else {}
         # Ties go to the fewer passes.
-        chosen = {task: own[0] for task, own in options.items() if own}
-        chosen |= {task: 1 + own.index(min(own)) for task, own in curves.items()}
+        chosen = {task: counts[0] for task, counts in options.items() if counts}
+        chosen |= {task: 1 + wers.index(min(wers)) for task, wers in curves.items()}
         with plan.building() as folder:
             write_json(folder / FILE, {"format": FORMAT, "chosen": chosen, **curves})
-        for task, own in curves.items():
-            log.info("%s, dev WER by pass: %s; taking %d", task, ", ".join(f"{wer:.1f}" for wer in own), chosen[task])
+        for task, wers in curves.items():
+            log.info("%s, dev WER by pass: %s; taking %d", task, ", ".join(f"{wer:.1f}" for wer in wers), chosen[task])
 
 
 def _options(description: JointDescription, decode: DecodeSettings) -> dict[str, Sequence[int]]:
@@ -73,7 +73,7 @@ def _curves(recipe: JointRecipe, system: System, measurements: Measurements) -> 
     records, curves = read_records(folder), {}
     truths = [texts[record["id"]] for record in records]
     if by_pass := list(zip(*(record["transcripts"] for record in records), strict=True)):
-        curves["stt"] = [transcript_metrics().pooled_wer(truths, own) for own in by_pass]
+        curves["stt"] = [transcript_metrics().pooled_wer(truths, transcripts) for transcripts in by_pass]
     if count := len(records[0]["audio"]):
         heard = measurements("dev_judge", [folder / each["shard"] / file for each in records for file in each["audio"]])
         metrics = text_metrics(recipe.settings.score)

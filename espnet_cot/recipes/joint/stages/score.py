@@ -7,6 +7,7 @@ import soundfile
 
 from espnet_cot.data.manifests import Exchange, Utterance, read_utterances
 from espnet_cot.files.records import Record
+from espnet_cot.models.speechlm.sequences.fields import TRANSCRIPT
 from espnet_cot.pipeline.shards import read_records
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.cost import Stopwatch
@@ -38,10 +39,10 @@ def run(recipe: JointRecipe) -> None:
             continue
         exchanges, real = as_exchanges(recipe, set_name), real_clips(recipe, set_name)
         outputs = [list(_outputs(recipe, system, set_name, exchanges, real)) for system, *_ in todo]
-        measure_clips([output for own in outputs for output in own], measurements)
-        for (_, plan, about), own in zip(todo, outputs, strict=True):
-            figures = Figures(own, text_metrics(recipe.settings.score), measurements, transcript_metrics())
-            write_scores(recipe, plan, about, zip(exchanges, own, strict=True), figures)
+        measure_clips([output for made in outputs for output in made], measurements)
+        for (_, plan, about), made in zip(todo, outputs, strict=True):
+            figures = Figures(made, text_metrics(recipe.settings.score), measurements, transcript_metrics())
+            write_scores(recipe, plan, about, zip(exchanges, made, strict=True), figures)
     write_results(recipe)
 
 
@@ -61,12 +62,12 @@ def _outputs(
     folder = recipe.path(artifacts.speech(system.tag, set_name))
     watch = Stopwatch.read(folder)
     for exchange, record in zip(exchanges, read_records(folder), strict=True):
-        texts = {"transcript": record["transcripts"][0]} if record["transcripts"] else {}
+        texts = {TRANSCRIPT: record["transcripts"][0]} if record["transcripts"] else {}
         audio = {"speech": folder / record["shard"] / record["audio"][0]} if record["audio"] else {}
         plain = _plain(exchange.turn, record, watch, audio.get("speech")) if watch else {}
         references = {"speaker": real[exchange.id]} if audio else {}
         text, seconds = exchange.turn.text, {part: sounding_seconds_of(path) for part, path in audio.items()}
-        yield Output({"transcript": text}, texts, None, text, audio, references, plain, seconds=seconds)
+        yield Output({TRANSCRIPT: text}, texts, None, text, audio, references, plain, seconds=seconds)
 
 
 def _plain(utterance: Utterance, record: Record, watch: Stopwatch, speech: Path | None) -> dict[str, Ratio]:

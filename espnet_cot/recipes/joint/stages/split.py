@@ -44,28 +44,28 @@ def run(recipe: JointRecipe) -> None:
     fixed = set()
     for corpus, whole_set in whole_sets.items():
         for utterance in (each for each in _utterances(recipe, corpus) if each.recording in recordings):
-            own = whole_set or utterance.custom.get("set")
-            key = group_of(utterance, settings) if not whole_set and own in (None, "train") else f"all of {own}"
+            its_set = whole_set or utterance.custom.get("set")
+            key = group_of(utterance, settings) if not whole_set and its_set in (None, "train") else f"all of {its_set}"
             groups.setdefault(key, []).append(utterance)
-            own_sets[key] = own
+            own_sets[key] = its_set
             fixed |= {key} if whole_set else set()
     loans = plans["train"].folder / LOANS
     shares = SplitSettings(dev_share=settings.split.dev_share, test_share=settings.split.test_share)
     try:
         earlier = read_versioned(loans, FORMAT)["lent"] if loans.is_file() else {}
-        draws = {key: own[0].drawn_as for key, own in groups.items() if key == own[0].conversation}
+        draws = {key: group[0].drawn_as for key, group in groups.items() if key == group[0].conversation}
         assigned, lent = assign_sets(own_sets, shares, earlier, recipe.sets, fixed, draws)
     except UserError as error:
         raise UserError(f"split.by is {settings.split.by}, and there are too few for every set to have one") from error
     audio = audio_digests(recipe)
-    sets = {each.id: assigned[key] for key, own in groups.items() if assigned[key] in plans for each in own}
-    marks = {each.id: Marks.of([Exchange(each.id, each, each)], audio) for own in groups.values() for each in own}
+    sets = {each.id: assigned[key] for key, group in groups.items() if assigned[key] in plans for each in group}
+    marks = {each.id: Marks.of([Exchange(each.id, each, each)], audio) for group in groups.values() for each in group}
     if copied := copies(marks, sets):
         log.warning(
             "Warning: %d utterances are left out, such as %s, for copies are held out", len(copied), min(copied)
         )
     for name, plan in plans.items():
-        kept = (each for own in groups.values() for each in own if each.id not in copied)
+        kept = (each for group in groups.values() for each in group if each.id not in copied)
         if not (utterances := [each for each in kept if sets.get(each.id) == name]):
             raise UserError(f"every utterance of {name} is a copy of one that is held out; remove the copies")
         used = dict.fromkeys(each.recording for each in utterances)
@@ -76,7 +76,7 @@ def run(recipe: JointRecipe) -> None:
             write_json(folder / LOANS, {"format": FORMAT, "lent": lent})
         minutes, speakers = sum(each.duration for each in utterances) / 60, len({each.voice for each in utterances})
         log.info("%s: %d utterances of %d speakers, %.1f minutes", name, len(utterances), speakers, minutes)
-    if left_out := sum(len(own) for key, own in groups.items() if assigned[key] not in plans):
+    if left_out := sum(len(group) for key, group in groups.items() if assigned[key] not in plans):
         log.info("Left out %d utterances, whose set is not one of the recipe's", left_out)
 
 

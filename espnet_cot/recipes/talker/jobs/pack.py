@@ -20,6 +20,6 @@ def assemble(recipe: TalkerRecipe, folder: Path) -> None:
         load_model(getattr(talker, name), recipe.path(part(name)) / WEIGHTS)
     talker.latents, sets = read_lessons(recipe, codec.codebooks.vectors)
     for number in range(len(voices)):
-        own = torch.cat([lesson.timed.latents for lesson in sets["train"] if lesson.voice == number])
-        talker.signatures[number] = talker.eval().signature(own)
+        latents = torch.cat([lesson.timed.latents for lesson in sets["train"] if lesson.voice == number])
+        talker.signatures[number] = talker.eval().signature(latents)
     talker.save(folder)

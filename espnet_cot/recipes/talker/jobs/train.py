@@ -34,7 +34,8 @@ def read_lessons(recipe: TalkerRecipe, vectors: Tensor) -> tuple[Latents, dict[s
         for name in SETS:
             units = UnitStore(shards_in(folder := recipe.path(lessons(voice, name))))
             found[name] += [
-                (number, own, torch.tensor(units[own["id"]], dtype=torch.int64)) for own in read_records(folder)
+                (number, record, torch.tensor(units[record["id"]], dtype=torch.int64))
+                for record in read_records(folder)
             ]
     (latents := Latents()).fit(codec_points(torch.cat([codes for *_, codes in found["train"]]), vectors))
 
@@ -45,7 +46,7 @@ def read_lessons(recipe: TalkerRecipe, vectors: Tensor) -> tuple[Latents, dict[s
         timed = Timed(lengths, torch.tensor([record["pace"]]), pitch, latents(codes, vectors))
         return Lesson(voice, list(map(int, record["symbols"])), timed)
 
-    return latents, {name: [lesson(*each) for each in own] for name, own in found.items()}
+    return latents, {name: [lesson(*each) for each in records] for name, records in found.items()}
 
 
 def _words() -> dict[str, list[Word]]:

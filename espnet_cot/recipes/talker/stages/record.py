@@ -16,8 +16,8 @@ def run(recipe: TalkerRecipe) -> None:
     pools = {"dev": sentences[::DEV_EVERY], "train": [each for n, each in enumerate(sentences) if n % DEV_EVERY]}
     for number, (voice, model) in enumerate(settings.voices.items()):
         for set_name in SETS:
-            own = pools[set_name][number :: len(settings.voices)] or pools[set_name]
-            texts = script(own, settings.utterances[set_name], f"{voice} {set_name}")
+            lines = pools[set_name][number :: len(settings.voices)] or pools[set_name]
+            texts = script(lines, settings.utterances[set_name], f"{voice} {set_name}")
             made_from = {"voice": model, "noise": [settings.noise, settings.timing_noise], "texts": texts}
             if recipe.needs_doing(plan := recipe.plan(lessons(voice, set_name), made_from)):
                 locate_voice(model)
