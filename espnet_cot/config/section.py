@@ -13,6 +13,6 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def stored_if_any(nothing: dict[str, Any] | None) -> Any:
+def stored_if_any(nothing: dict[str, Any] | list[Any] | None) -> Any:
     """A part of a stored format that most models lack, and that is then left out."""
     return Field(default=nothing, exclude_if=lambda value: not value)

@@ -12,7 +12,7 @@ import numpy as np
 from espnet_cot.files.privacy import shareable
 from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.scoring.endings import is_too_short, lacks_ending
-from espnet_cot.scoring.kinds import Ratio
+from espnet_cot.scoring.kinds import Ratio, f1_parts
 
 if TYPE_CHECKING:
     from espnet_cot.scoring.metrics import TextMetrics
@@ -31,6 +31,7 @@ class Output:
     plain: Mapping[str, Ratio] = field(default_factory=dict)  # figures that need no model
     needed_word: str | None = None  # that a right reply must hold
     seconds: Mapping[str, float] = field(default_factory=dict)  # for which each of `audio` sounds
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the values of each text that is one
 
 
 # A measure's name and its clips or texts -> its values. Raises Unavailable.
@@ -61,7 +62,7 @@ def measure_clips(outputs: Sequence[Output], measure: Measurer, names: Sequence[
 
 def measure_replies(outputs: Sequence[Output], metrics: "TextMetrics", measure: Measurer) -> None:
     """As `measure_clips`, with the models that only replies need."""
-    texts = [text for each in outputs for name, text in each.texts.items() if name != TRANSCRIPT]
+    texts = [text for each in outputs for name, text in each.texts.items() if name not in (TRANSCRIPT, *each.labels)]
     texts += measure_clips(outputs, measure, ("speaker", "emotion"))
     with contextlib.suppress(Unavailable):
         measure("perplexity", [metrics.normalise(text).strip() for text in texts])
@@ -100,6 +101,9 @@ class Figures:
             truths, texts = [each.truths[name] for each in outputs], [each.texts[name] for each in outputs]
             if name == TRANSCRIPT:
                 self._add_errors("asr", truths, texts)
+            elif values := outputs[0].labels.get(name):
+                self.ratios[f"{name}_accuracy"] = [(int(a == b), 1) for a, b in zip(truths, texts, strict=True)]
+                self.ratios[f"{name}_macro_f1"] = [f1_parts(values, *pair) for pair in zip(truths, texts, strict=True)]
             else:
                 self._add_content("text" if name == REPLY else name, truths, texts)
 

@@ -1,9 +1,11 @@
 """How a metric is pooled over exchanges, which way is better, and how it is shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Ratio = tuple[float, float]  # one exchange's part in a metric's numerator and denominator
+# One exchange's part in a metric's numerator and denominator. A mean over classes has such a pair for each.
+Ratio = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ def kind_of(metric: str) -> Kind:
 def table_order(metric: str) -> tuple[int, int, str]:
     part = metric.removesuffix(f"_{_ending(metric)}")
     return PARTS.index(part) if part in PARTS else len(PARTS), list(KINDS).index(_ending(metric)), metric
+
+
+def f1_parts(classes: Sequence[str], truth: str, guess: str) -> Ratio:
+    """A class's F1 is twice its hits, over the times that it was the truth or the guess."""
+    pairs = ((2 * (truth == guess == each), (truth == each) + (guess == each)) for each in classes)
+    return tuple(part for pair in pairs for part in pair)
 
 
 def _ending(metric: str) -> str:

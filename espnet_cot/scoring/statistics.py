@@ -49,7 +49,7 @@ class Resampler:
         return np.random.default_rng(1).integers(2, size=(self._resamples, self.conversations)).astype(float)
 
     def _sums(self, ratios: Sequence[Ratio]) -> Floats:
-        """[conversations, 2]"""
+        """[conversations, 2 * classes]"""
         return np.stack([np.bincount(self._groups, column) for column in np.array(ratios, float).T], axis=1)
 
     def _estimate(self, value: Floats, resampled: Floats) -> Estimate:
@@ -58,6 +58,7 @@ class Resampler:
 
 
 def _pooled(sums: Floats, kind: Kind) -> Floats:
-    """[..., 2] -> [...]"""
-    ratio = sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], 1)
+    """[..., 2 * classes] -> [...], over the classes that occur. Most metrics have one."""
+    above, below = sums[..., ::2], sums[..., 1::2]
+    ratio = (above / np.where(below > 0, below, 1)).sum(axis=-1) / np.maximum((below > 0).sum(axis=-1), 1)
     return np.exp(ratio) if kind.scale == "exponential" else ratio * (100 if kind.scale == "percent" else 1)

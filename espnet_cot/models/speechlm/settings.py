@@ -13,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
-from espnet_cot.config.section import Precision, Section
+from espnet_cot.config.section import Precision, Section, stored_if_any
 from espnet_cot.models.speechlm.heads.catalog import HEADS
+from espnet_cot.models.speechlm.sequences.fields import TextField
 from espnet_cot.models.talker.settings import BUNDLED_TALKER
 from espnet_cot.training.settings import LoopSettings
 
@@ -157,6 +158,7 @@ class DecodeSettings(Section):
     transcript: Sampling = Sampling(temperature=0.0)
     reply: Sampling = Sampling()  # and any other text
     speech: Sampling = Sampling()
+    fields: dict[str, Sampling] = stored_if_any({})  # for a chain's own texts; a label is otherwise greedy
     samples: PositiveInt = 10
     max_text_pieces: PositiveInt = 256
     max_speech_seconds: PositiveFloat = 30.0
@@ -166,6 +168,9 @@ class DecodeSettings(Section):
     # Of the backbone. In bfloat16, rounding lets the batch sway a draw.
     precision: Precision = "float32"
     cuda_graphs: bool = False
+
+    def sampling_of(self, name: str, field: TextField) -> Sampling:
+        return self.fields.get(name) or (Sampling(temperature=0.0) if field.values else getattr(self, field.decode))
 
     def for_outputs(self) -> dict[str, Any]:
         return self.model_dump(exclude={"batch_size", "cuda_graphs"} if self.precision == "float32" else None)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from espnet_cot.config.section import Section
+from espnet_cot.config.section import Section, stored_if_any
 from espnet_cot.console.errors import UserError
 from espnet_cot.data.manifests import Exchange, Utterance
 
@@ -19,6 +19,7 @@ class TextField(Section):
     side: Literal["turn", "reply"] = "turn"
     column: str | None = None  # one of `corpus.texts`; null is the field's own name
     decode: Literal["transcript", "reply"] = "reply"  # the section of the decoding settings that it takes
+    values: list[str] = stored_if_any([])  # of a label, which is one of these
 
 
 class Field(TextField):
@@ -36,7 +37,11 @@ class Field(TextField):
                 f"the chain names the field {self.column}, which turn {turn.id} lacks; fields are user_speech, "
                 "transcript, reply, voice, reply_speech, and any text in a supervision's `custom`"
             )
-        return text
+        if not self.values:
+            return text
+        if label := next((value for value in self.values if value.casefold() == text.strip().casefold()), None):
+            return label
+        raise UserError(f"turn {turn.id}: its {self.column} is {text!r}, and the chain has {', '.join(self.values)}")
 
 
 STANDARD = {
@@ -54,7 +59,7 @@ def field_named(name: str, declared: Mapping[str, TextField]) -> Field:
     if name in STANDARD:
         return STANDARD[name]
     field = declared.get(name, TextField())
-    return Field(side=field.side, column=field.column or name, decode=field.decode)
+    return Field(**field.model_dump() | {"column": field.column or name})
 
 
 def modality_of(name: str) -> Modality:

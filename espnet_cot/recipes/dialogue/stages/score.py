@@ -84,7 +84,10 @@ def _outputs(
         given, spoken_text = written.get("given_transcript"), spoken.get("spoken_text")
         needed_word = exchange.reply.custom.get("needed_word")
         seconds = {part: sounding_seconds_of(path) for part, path in audio.items()}
-        outputs.append(Output(truths, texts, given, spoken_text, audio, references, plain, needed_word, seconds))
+        labels = {name: each.values for name, each in declared.items() if each.values}
+        outputs.append(
+            Output(truths, texts, given, spoken_text, audio, references, plain, needed_word, seconds, labels)
+        )
     return outputs
 
 
