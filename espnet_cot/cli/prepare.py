@@ -24,7 +24,7 @@ def add_commands(commands: Any) -> None:
 
 def _prepare(options: Namespace) -> None:
     from espnet_cot.config.loading import Layer, build, override_layer
-    from espnet_cot.corpora.catalog import Workshop, read_corpus
+    from espnet_cot.corpora.catalog import Preparation, read_corpus
     from espnet_cot.recipes.dialogue.settings import Settings
 
     layers = [Layer("--corpus", {"corpus": {"kind": options.corpus}}), *map(override_layer, options.set)]
@@ -37,5 +37,7 @@ def _prepare(options: Namespace) -> None:
     )
     if in_the_way and (reads_them or not is_ours):
         raise UserError(f"{options.out}: its {in_the_way[0]} would be overwritten; name another folder for OUT")
-    workshop = Workshop(options.out / ".model_transcripts", options.out / "audio", settings.split, options.ngpu)
-    read_corpus(options.source, settings.corpus, workshop).write(options.out)
+    preparation = Preparation(
+        Path.cwd(), options.out / ".model_transcripts", options.out / "audio", settings.split, options.ngpu
+    )
+    read_corpus(options.source, settings.corpus, preparation).write(options.out)

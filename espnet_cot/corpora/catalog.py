@@ -20,6 +20,7 @@ from espnet_cot.corpora.readers.switchboard import read_switchboard
 from espnet_cot.corpora.readers.table import read_table
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.settings import SplitSettings
+from espnet_cot.files.local_code import local_function
 
 READERS: dict[str, Callable[..., None]] = {
     "switchboard": read_switchboard,
@@ -36,26 +37,29 @@ KINDS = (*READERS, "dialogues", "mini")  # these two are synthetic, and any othe
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """For what a corpus lacks and a model must make."""
+class Preparation:
+    """Where a corpus is prepared, and where models make what it lacks."""
 
+    root: Path  # above `local/`
     transcripts: Path  # these two are folders, which outlast a run
     speech: Path
     split: SplitSettings  # a typed dialogue's set decides who says it
     ngpu: int = 0
 
 
-def read_corpus(source: Path, settings: CorpusSettings, workshop: Workshop, prefix: str = "") -> Ledger:
+def read_corpus(source: Path, settings: CorpusSettings, preparation: Preparation, prefix: str = "") -> Ledger:
     """`prefix` goes before every id."""
     if settings.kind == "mini":
         raise UserError("mini is made, not read: run stage 1 of its recipe")
     if not source.exists():
         raise UserError(f"{source}: no such file or folder")
     if settings.kind == "dialogues":
-        return SpokenDialogues(source, settings, workshop.split, workshop.speech, prefix)
+        return SpokenDialogues(source, settings, preparation.split, preparation.speech, prefix)
     ledger, read = Ledger(settings, prefix), READERS.get(settings.kind, read_lhotse_recipe)
-    if read is read_calls:
-        read = functools.partial(read, labeller=Labeller(settings, workshop.transcripts, workshop.ngpu))
+    if settings.is_local:
+        read = local_function(preparation.root, settings.kind, "read")
+    elif read is read_calls:
+        read = functools.partial(read, labeller=Labeller(settings, preparation.transcripts, preparation.ngpu))
     read(source, ledger)
     ledger.check(source)
     return ledger

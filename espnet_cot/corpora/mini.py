@@ -1,15 +1,15 @@
 """`mini`: synthetic calls, recorded in batches that are each reused on their own."""
 
-import logging
+from collections.abc import Callable
 from pathlib import Path
 
-from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, pace_script, recall_script, script
+from espnet_cot.accel.deferred import deferred
+from espnet_cot.corpora.mini_script import pace_script, recall_script, script
 from espnet_cot.corpora.settings import MiniSettings
-from espnet_cot.files.fingerprints import seed_from
-from espnet_cot.files.records import Record, write_json
+from espnet_cot.files.records import Record
+from espnet_cot.models.external.piper import locate_voice
 
-log = logging.getLogger(__name__)
-
+VOICES = ("ljspeech", "john")
 EXCHANGES_PER_CALL = 4
 # Batches are fixed, not cut by --nj, because Piper's noise follows the order of sentences within one.
 EXCHANGES_PER_BATCH = 100
@@ -31,27 +31,10 @@ def batches(settings: MiniSettings) -> dict[str, Record]:
     return found
 
 
-def fetch_voices() -> None:
-    from espnet_cot.corpora.mini_voices import voice_files
-
-    voice_files()
+def voice_files() -> dict[str, tuple[Path, Path]]:
+    return {name: locate_voice(name) for name in VOICES}
 
 
-def record(batch: Record, folder: Path) -> None:
-    from espnet_cot.corpora.mini_voices import VOICES, Voices
-
-    set_name, first = batch["set"] + batch.get("kind", ""), batch["first"]
-    per_call = RECALL_EXCHANGES if batch.get("kind") == "_recall" else EXCHANGES_PER_CALL
-    lines: list[Lines] = batch["lines"]
-    voices, calls = Voices(seed_from(set_name, first)), {}
-    (folder / AUDIO).mkdir()
-    for start in range(0, len(lines), per_call):
-        number = (first + start) // per_call + 1
-        name = f"{set_name}{number:04d}"
-        user, agent = list(VOICES)[:: 1 if number % 2 else -1]  # the two voices take both roles
-        exchanges = lines[start : start + per_call]
-        calls[name] = voices.record_call(
-            folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
-        )
-    write_json(folder / UTTERANCES, calls)
-    log.info("Spoke %s exchanges %d to %d", set_name, first + 1, first + len(lines))
+def recorder(batch: Record) -> Callable[[Path], None]:
+    """Speaks it into a folder."""
+    return deferred("corpora.mini_voices:record", batch)

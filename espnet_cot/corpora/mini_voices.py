@@ -1,5 +1,6 @@
 """Speaks `mini`'s script with Piper voices, as two-channel calls."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,19 +9,18 @@ import onnxruntime
 import soundfile
 
 from espnet_cot.corpora.dialogues.acoustics import LEAD_IN, RATE, as_call, by_telephone
-from espnet_cot.corpora.mini_script import Lines, Paced, Recall
+from espnet_cot.corpora.mini import AUDIO, EXCHANGES_PER_CALL, UTTERANCES, VOICES, voice_files
+from espnet_cot.corpora.mini_script import RECALL_EXCHANGES, Lines, Paced, Recall
 from espnet_cot.data.audio import Samples, resample
+from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.pretrained import one_thread_session
-from espnet_cot.files.records import Record
-from espnet_cot.models.external.piper import locate_voice, piper_voice
+from espnet_cot.files.records import Record, write_json
+from espnet_cot.models.external.piper import piper_voice
 
-VOICES = ("ljspeech", "john")
+log = logging.getLogger(__name__)
+
 # Users speak as each voice does by default, and so as a fresh rendition would. The agent is steadier and slower.
 MANNERS: dict[str, Record] = {"user": {}, "agent": {"noise_scale": 0.3, "noise_w_scale": 0.3, "length_scale": 1.15}}
-
-
-def voice_files() -> dict[str, tuple[Path, Path]]:
-    return {name: locate_voice(name) for name in VOICES}
 
 
 class Voices:
@@ -56,3 +56,21 @@ class Voices:
         call, spans = as_call(turns, [each["channel"] for each in utterances])
         soundfile.write(path, call, RATE)
         return [each | {"start": start, "end": end} for each, (start, end) in zip(utterances, spans, strict=True)]
+
+
+def record(batch: Record, folder: Path) -> None:
+    set_name, first = batch["set"] + batch.get("kind", ""), batch["first"]
+    per_call = RECALL_EXCHANGES if batch.get("kind") == "_recall" else EXCHANGES_PER_CALL
+    lines: list[Lines] = batch["lines"]
+    voices, calls = Voices(seed_from(set_name, first)), {}
+    (folder / AUDIO).mkdir()
+    for start in range(0, len(lines), per_call):
+        number = (first + start) // per_call + 1
+        name = f"{set_name}{number:04d}"
+        user, agent = VOICES[:: 1 if number % 2 else -1]  # the two voices take both roles
+        exchanges = lines[start : start + per_call]
+        calls[name] = voices.record_call(
+            folder / AUDIO / f"{name}.flac", exchanges, user, agent, by_phone=number % 5 == 0
+        )
+    write_json(folder / UTTERANCES, calls)
+    log.info("Spoke %s exchanges %d to %d", set_name, first + 1, first + len(lines))

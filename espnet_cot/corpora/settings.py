@@ -2,12 +2,14 @@
 
 import difflib
 import importlib.util
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from espnet_cot.config.section import Section
+from espnet_cot.files.local_code import LOCAL_NAME
 
 RANGE = Field(min_length=2, max_length=2)  # its two ends, to draw between
 Factors = Annotated[list[Annotated[float, Field(ge=0.5, le=2)]], RANGE]
@@ -59,7 +61,7 @@ class DialogueSettings(Section):
 
 
 class CorpusSettings(Section):
-    kind: str = "calls"  # one in catalog.py, or a Lhotse recipe
+    kind: str = "calls"  # one in catalog.py, a Lhotse recipe, or a reader of your own: local/NAME.py
     source: str | None = None  # a folder or a table; $NAME takes a variable of db.sh
     download: str | None = None  # the address of a .tar.gz, for when that variable is not set
     set: Annotated[str, Field(pattern=r"^\w+$")] | None = None  # the whole corpus goes to this set
@@ -80,11 +82,10 @@ class CorpusSettings(Section):
     def _check_kind(cls, kind: str) -> str:
         from espnet_cot.corpora.catalog import KINDS  # late, for its readers import these settings
 
-        if kind not in KINDS and kind not in (recipes := lhotse_recipes()):
+        if kind not in KINDS and not re.match(LOCAL_NAME, kind) and kind not in (recipes := lhotse_recipes()):
             close = difflib.get_close_matches(kind, [*KINDS, *recipes], n=1)
-            raise ValueError(
-                f"expected {', '.join(KINDS)} or a Lhotse recipe" + "".join(f" (perhaps {name})" for name in close)
-            )
+            hint = "".join(f" (perhaps {name})" for name in close)
+            raise ValueError(f"expected {', '.join(KINDS)}, local/NAME.py or a Lhotse recipe{hint}")
         return kind
 
     @model_validator(mode="after")
@@ -92,6 +93,10 @@ class CorpusSettings(Section):
         if self.single_turns and self.set not in (None, "train"):
             raise ValueError("a corpus of single turns has no replies to score, and is for the set train alone")
         return self
+
+    @property
+    def is_local(self) -> bool:
+        return bool(re.match(LOCAL_NAME, self.kind))
 
     @property
     def whole_set(self) -> str | None:

@@ -22,6 +22,6 @@ class TurnSettings(Section):
 class SplitSettings(Section):
     dev_share: Annotated[float, Field(ge=0, lt=0.5)] = 0.05
     test_share: Annotated[float, Field(ge=0, lt=0.5)] = 0.05
-    dev_calls: list[str] = []  # naming a set's conversations replaces its share
+    dev_calls: list[str] = []  # naming a set's conversations replaces its share; `#3` is the third by name
     test_calls: list[str] = []
     max_train_exchanges: PositiveInt | None = None

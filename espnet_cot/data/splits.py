@@ -27,10 +27,12 @@ def assign_sets(
     A small corpus may leave a set empty, which then borrows a conversation. `lent` holds the loans of earlier runs,
     and comes back with the new ones, for a loan must outlast the growth of the corpus.
     """
-    named = dict.fromkeys(settings.dev_calls, "dev") | dict.fromkeys(settings.test_calls, "test")
+    places = {f"#{n}": name for n, name in enumerate(sorted(own_sets), 1) if f"#{n}" not in own_sets}  # as in a pack
+    dev_calls, test_calls = ([places.get(c, c) for c in calls] for calls in (settings.dev_calls, settings.test_calls))
+    named = dict.fromkeys(dev_calls, "dev") | dict.fromkeys(test_calls, "test")
     if unknown := sorted(named.keys() - own_sets.keys()):
         raise UserError(f"split names {unknown[0]}, which is no conversation with an exchange")
-    if both := sorted({*settings.dev_calls} & {*settings.test_calls}):
+    if both := sorted({*dev_calls} & {*test_calls}):
         raise UserError(f"split names {both[0]} for both dev and test")
     open_sets, brought = set(names) - set(named.values()), set(own_sets.values())
     free = [c for c, own in own_sets.items() if own in (None, "train") and c not in named and c not in fixed]

@@ -55,3 +55,9 @@ def test_a_set_that_a_corpus_lacks_is_drawn_from_its_training_data_unless_conf_f
     sets, _ = assign_sets(own, SplitSettings(), {}, fixed=fixed)
     assert [name for name in sets if sets[name] == "test"] == ["held"]
     assert "dev" in sets.values() and {sets[name] for name in fixed} == {"train"}
+
+
+def test_a_call_may_be_named_by_its_place_unless_one_has_that_very_name():
+    settings = SplitSettings(dev_calls=["#3"], test_calls=["#2"])
+    sets, _ = assign_sets(dict.fromkeys(["c", "b", "a", "#2"]), settings, {})
+    assert sets == {"#2": "test", "a": "train", "b": "dev", "c": "train"}

@@ -8,15 +8,16 @@ from pathlib import Path
 from espnet_cot.config.loading import find
 from espnet_cot.console.errors import UserError
 from espnet_cot.corpora import mini
-from espnet_cot.corpora.catalog import Workshop, read_corpus
+from espnet_cot.corpora.catalog import Preparation, read_corpus
 from espnet_cot.corpora.download import download
 from espnet_cot.corpora.ledger import Ledger
 from espnet_cot.corpora.readers.mini import read_mini
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.manifests import audio_digest
 from espnet_cot.data.settings import SplitSettings
-from espnet_cot.files.digests import OUT_OF_REACH, files_digest, weights_digest
+from espnet_cot.files.digests import OUT_OF_REACH, file_digest, files_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.local_code import local_file
 from espnet_cot.files.pretrained import fetch_model
 from espnet_cot.files.records import Record, read_json, write_json
 from espnet_cot.files.search import files_below
@@ -121,6 +122,8 @@ def _settings(recipe: BaseRecipe, corpus: CorpusSettings) -> Record:
     if corpus.kind == "dialogues":  # its audio lies in the recipe, and manifests hold absolute paths
         made_from |= {"root": recipe.root, "split": _split(recipe).model_dump(exclude={"max_train_exchanges"})}
         made_from["voices"] = [weights_digest(voice) for voice in corpus.dialogues.all_voices]
+    if corpus.is_local:
+        made_from["reader"] = file_digest(local_file(recipe.root, corpus.kind))
     return made_from
 
 
@@ -134,8 +137,10 @@ def _plan(recipe: BaseRecipe, name: str, source_digest: str, audio_files: list[s
 
 def _write_manifests(recipe: BaseRecipe, name: str, source: Path, source_digest: str) -> None:
     data = recipe.root / "data"
-    workshop = Workshop(data / "model_transcripts", data / "corpus.speech", _split(recipe), recipe.flags.ngpu)
-    ledger = read_corpus(source, recipe.settings.corpora[name], workshop, _prefix(name))
+    preparation = Preparation(
+        recipe.root, data / "model_transcripts", data / "corpus.speech", _split(recipe), recipe.flags.ngpu
+    )
+    ledger = read_corpus(source, recipe.settings.corpora[name], preparation, _prefix(name))
     with _plan(recipe, name, source_digest, sorted(ledger.files)).building() as folder:
         ledger.write(folder)
         write_json(folder / AUDIO_FILES, sorted(ledger.files))
@@ -151,11 +156,8 @@ def _record_mini(recipe: BaseRecipe, name: str) -> None:
     if recipe.is_surveying:
         return
     if todo := {number: batch for number, batch in enumerate(batches, 1) if not batch.done}:
-        mini.fetch_voices()
-        calls = {
-            n: functools.partial(build_once, batch, functools.partial(mini.record, batch.settings))
-            for n, batch in todo.items()
-        }
+        mini.voice_files()  # for jobs that may have no network
+        calls = {n: functools.partial(build_once, batch, mini.recorder(batch.settings)) for n, batch in todo.items()}
         recipe.launcher.without_gpus.run(plan.folder, calls)
         recipe.launcher.wait_to_see(lambda: all(batch.done for batch in batches))
     if needed:
