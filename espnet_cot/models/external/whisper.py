@@ -1,10 +1,10 @@
 """Whisper, the judge of generated speech and the transcriber of calls that have no transcript."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import AutoProcessor, AutoTokenizer, WhisperForConditionalGeneration
+from transformers import AutoProcessor, AutoTokenizer, LogitsProcessorList, WhisperForConditionalGeneration
 from transformers.modeling_outputs import BaseModelOutput
 
 from espnet_cot.accel.devices import map_clips, uses_bfloat16
@@ -13,6 +13,7 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, is_silent
 from espnet_cot.data.speech_detection import has_speech
 from espnet_cot.files.pretrained import load_pretrained, quiet_transformers
+from espnet_cot.models.external.phrases import PhraseBias, Phrases
 
 RATE = 16_000
 WINDOW = 30 * RATE
@@ -22,7 +23,14 @@ class Whisper:
     sample_rate = RATE
 
     def __init__(
-        self, name: str, device: str, precision: str = "float32", beams: int = 1, *, detect_speech: bool = True
+        self,
+        name: str,
+        device: str,
+        precision: str = "float32",
+        beams: int = 1,
+        *,
+        detect_speech: bool = True,
+        phrases: Phrases | None = None,
     ) -> None:
         self._detect_speech, self._beams = detect_speech, beams
         dtype = torch.bfloat16 if uses_bfloat16(device, precision) else torch.float32
@@ -31,12 +39,25 @@ class Whisper:
         self._processor, self._device = load_pretrained(AutoProcessor, name), device
         multilingual = getattr(self.model.generation_config, "is_multilingual", False)
         self._prompt = {"language": "en", "task": "transcribe"} if multilingual else {}
+        self.bias = self.bias_for(phrases)
+
+    def bias_for(self, phrases: Phrases | None) -> PhraseBias | None:
+        return PhraseBias(phrases, self._processor.tokenizer) if phrases else None
 
     def hear(self, clips: Sequence[Samples]) -> list[str]:
-        return _hear(clips, self._transcribe, self._detect_speech)
+        return self.hear_each_way(clips, [self.bias])[0]
+
+    def hear_each_way(self, clips: Sequence[Samples], biases: Sequence[PhraseBias | None]) -> list[list[str]]:
+        """The clips' texts under each bias. Most of the cost is the encoder's, which runs once."""
+        heard = [[""] * len(clips) for _ in biases]
+        for batch in _batches(clips, self._detect_speech):
+            for texts, found in zip(heard, self._transcribe([clips[index] for index in batch], biases), strict=True):
+                for index, text in zip(batch, found, strict=True):
+                    texts[index] = text.strip()
+        return heard
 
     @quiet_transformers()
-    def _transcribe(self, clips: list[Samples]) -> list[str]:
+    def _transcribe(self, clips: list[Samples], biases: Sequence[PhraseBias | None]) -> list[list[str]]:
         long_form = len(clips[0]) > WINDOW
         inputs = self._processor.feature_extractor(
             clips,
@@ -48,15 +69,21 @@ class Whisper:
         ).to(self._device, self.model.dtype)
         limits = [_most_pieces(clip) for clip in clips]
         options = {"return_timestamps": True} if long_form else {"max_new_tokens": max(limits)}
-        with torch.inference_mode():
-            if not long_form and self._device == "cpu":  # a batch's states would not fit the processor's cache
-                outputs = map_clips(self.model.model.encoder, inputs.input_features.split(1), self._device)
-                inputs = {"encoder_outputs": BaseModelOutput(torch.cat([own.last_hidden_state for own in outputs]))}
-            pieces = self.model.generate(**inputs, **self._prompt, **options, num_beams=self._beams)
-        return [
-            self._processor.decode(row[:limit], skip_special_tokens=True)
-            for row, limit in zip(pieces, limits, strict=True)
-        ]
+        states, texts = None, []
+        if not long_form:  # a CPU takes one clip at a time, for a batch's states would not fit its cache
+            batches = inputs.input_features.split(1 if self._device == "cpu" else len(clips))
+            states = torch.cat(
+                [each.last_hidden_state for each in map_clips(self.model.model.encoder, batches, self._device)]
+            )
+        for bias in biases:
+            given = inputs if states is None else {"encoder_outputs": BaseModelOutput(states)}
+            # Likely phrases would raise a beam's mean score by going on and on, so biased beams vie by their sums.
+            biased = {"logits_processor": LogitsProcessorList([bias]), "length_penalty": 0.0} if bias else {}
+            with torch.inference_mode():
+                pieces = self.model.generate(**given, **self._prompt, **options, **biased, num_beams=self._beams)
+            rows = [row[:limit] for row, limit in zip(pieces, limits, strict=True)]
+            texts.append([self._processor.decode(row, skip_special_tokens=True) for row in rows])
+        return texts
 
 
 class OpenAiWhisper:
@@ -73,7 +100,10 @@ class OpenAiWhisper:
         self._options = {"language": "en", "temperature": 0.0, "fp16": False}
 
     def hear(self, clips: Sequence[Samples]) -> list[str]:
-        return _hear(clips, self._transcribe)
+        heard: dict[int, str] = {}
+        for batch in _batches(clips, detect=True):
+            heard.update(zip(batch, self._transcribe([clips[index] for index in batch]), strict=True))
+        return [heard.get(index, "").strip() for index in range(len(clips))]
 
     def _transcribe(self, clips: list[Samples]) -> list[str]:
         whisper, model = self._whisper, self._model
@@ -98,17 +128,13 @@ def spellings_of(name: str, library: str) -> dict[str, str]:
     return _openai_whisper().normalizers.english.EnglishSpellingNormalizer().mapping
 
 
-def _hear(clips: Sequence[Samples], transcribe: Callable[[list[Samples]], list[str]], detect: bool = True) -> list[str]:
-    """No speech, no words, where Whisper would make some up. Audio over 30 s is heard whole, alone."""
-    heard = [""] * len(clips)
+def _batches(clips: Sequence[Samples], detect: bool) -> list[list[int]]:
+    """Clips with no speech are in none, for Whisper would make words up. Audio over 30 s is heard whole, alone."""
     audible = [
         index for index, clip in enumerate(clips) if (has_speech(clip, RATE) if detect else not is_silent(clip, RATE))
     ]
     short = [index for index in audible if len(clips[index]) <= WINDOW]
-    for batch in ([short] if short else []) + [[index] for index in audible if index not in short]:
-        for index, text in zip(batch, transcribe([clips[index] for index in batch]), strict=True):
-            heard[index] = text.strip()
-    return heard
+    return ([short] if short else []) + [[index] for index in audible if index not in short]
 
 
 def _most_pieces(clip: Samples) -> int:
