@@ -1,6 +1,7 @@
 """Transcripts for audio that has none, from Silero's voice detection and Whisper. They are marked as model-labelled."""
 
 import logging
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from espnet_cot.corpora.formats.entries import LONGEST_UTTERANCE
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.data.audio import resample
-from espnet_cot.data.sources import AudioError, decode
+from espnet_cot.data.sources import decode
 from espnet_cot.data.speech_detection import RATE, speech_spans
 from espnet_cot.files.digests import file_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
@@ -28,38 +29,38 @@ class Labeller:
     def __init__(self, settings: CorpusSettings, cache: Path, ngpu: int = 0) -> None:
         self._settings, self._cache, self._ngpu = settings, cache, ngpu
 
-    def rows(self, call: str, audio: Audio, side: str | None, ledger: Ledger) -> list[Row]:
+    def rows(self, call: str, audio: Audio, roles: Mapping[int, str], ledger: Ledger) -> list[Row]:
+        """`roles` holds the channels to transcribe, each with the role of who speaks on it."""
         path, model = Path(audio.source.source), self._settings.transcriber
         if model is None:
-            ledger.problems.fault(path, "no transcript")
-            return []
-        if side is None and ledger.recording(audio).channels == 1:
-            ledger.problems.fault(path, "no transcript", "and on one channel, speakers cannot be told apart")
+            ledger.problems.fault(path, "no transcript", f"of {' and '.join(roles.values())}")
             return []
         # Kept, so that adding a call transcribes only that call.
-        key = fingerprint(file_digest(path), model, weights_digest(model), self._settings.pause)
+        part = [] if len(roles) == ledger.recording(audio).channels else [list(roles)]
+        key = fingerprint(file_digest(path), model, weights_digest(model), self._settings.pause, *part)
         kept = self._cache / f"{path.stem}.{key}.json"
         if not kept.is_file():
-            try:
-                write_json(kept, self._transcribe(audio))
-            except AudioError as error:
-                ledger.problems.fault(path, error.reason, error.detail)
-                return []
+            write_json(kept, self._transcribe(audio, list(roles)))
         rows = []
         for segment in read_json(kept):
-            role = side or chr(ord("A") + segment["channel"])
+            role = roles[segment["channel"]]
             where, custom = f"{path} at {segment['start']:g} s", {"role": role, "model_labelled": model}
             rows.append(Row(where, audio, speaker=f"{call}-{role}", custom=custom, **segment))
-        if not rows:
+        if rows:
+            ledger.problems.note("a model's transcript", path)
+        else:
             ledger.problems.skip(path, "no speech")
         return rows
 
-    def _transcribe(self, audio: Audio) -> list[Record]:
-        log.info("%s has no transcript: transcribing it with %s", audio.source.source, self._settings.transcriber)
+    def _transcribe(self, audio: Audio, wanted: list[int]) -> list[Record]:
+        which = " and ".join(map(str, wanted))
+        log.info(
+            "%s, channel %s, has no transcript: %s makes one", audio.source.source, which, self._settings.transcriber
+        )
         samples, rate = decode(audio.source)
         channels = resample(samples, rate, RATE).T.copy()
         limits = self._settings.pause, LONGEST_UTTERANCE
-        spans = [(channel, span) for channel, own in enumerate(channels) for span in speech_spans(own, *limits)]
+        spans = [(channel, span) for channel in wanted for span in speech_spans(channels[channel], *limits)]
         spans = [(c, span) for c, span in spans if channels[c, span].std() > ECHO * channels[:, span].std(axis=1).max()]
         segments = []
         for batch in in_batches(spans, 8, "utterances"):

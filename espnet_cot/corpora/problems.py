@@ -1,7 +1,7 @@
 """The account of everything that preparation leaves out or doubts."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +20,7 @@ class Problems:
     def __init__(self) -> None:
         self.dropped: list[Record] = []
         self.warnings: list[Record] = []
+        self._notes: dict[str, dict[str, None]] = defaultdict(dict)
 
     def fault(self, where: object, reason: str, detail: object = "", rows: int = 1) -> None:
         """Drop rows that are wrong. They count towards the share past which the stage fails."""
@@ -32,15 +33,33 @@ class Problems:
     def warn(self, where: object, reason: str, detail: str) -> None:
         self.warnings.append({"where": str(where), "reason": reason, "detail": detail})
 
+    def note(self, what: str, where: object) -> None:
+        """Say what was done to a file, where nothing is lost or in doubt."""
+        self._notes[what][str(where)] = None
+
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self.warnings) or any(entry["fault"] for entry in self.dropped)
+
+    def extend(self, other: "Problems") -> None:
+        for what, files in other._notes.items():
+            self._notes[what] |= files
+        self.dropped += other.dropped
+        self.warnings += other.warnings
+
+    def unreadable(self, path: Path, error: UserError) -> None:
+        """One fault, as heavy as the file's lines."""
+        where, _, detail = str(error).removeprefix(str(path)).partition(": ")
+        with path.open("rb") as lines:
+            self.fault(f"{path}{where}", "unreadable transcript", detail, max(1, sum(1 for _ in lines)))
+
     @contextmanager
     def reading(self, path: Path) -> Iterator[None]:
-        """A file that cannot be read is one fault, as heavy as its lines, and the other files are still read."""
+        """A file that cannot be read is a fault, and the other files are still read."""
         try:
             yield
         except UserError as error:
-            where, _, detail = str(error).removeprefix(str(path)).partition(": ")
-            with path.open("rb") as lines:
-                self.fault(f"{path}{where}", "unreadable transcript", detail, max(1, sum(1 for _ in lines)))
+            self.unreadable(path, error)
 
     def check(self, source: object, kept: int, max_dropped_share: float) -> None:
         """List the faults and warnings, and fail if too many rows are faulty."""
@@ -53,12 +72,11 @@ class Problems:
             if kept and not too_many and len(entries) > SHOWN:
                 log.warning("... and %d more, in report.json", len(entries) - SHOWN)
         if too_many:
-            raise UserError(
-                f"{source}: {faulty} of {faulty + kept} rows are faulty, as listed above; "
-                f"mend them, or raise corpus.max_dropped_share from {max_dropped_share}"
-            )
+            fix = f"mend them, or raise corpus.max_dropped_share from {max_dropped_share}" if kept else "mend them"
+            raise UserError(f"{source}: {faulty} of {faulty + kept} rows are faulty, as listed above; {fix}")
         if not kept:
-            raise UserError(f"{source}: holds no usable utterance; docs/corpora.md has the layout of each kind")
+            reasons = "".join(f" ({reason}: {count})" for reason, count in self.report()["dropped_by_reason"].items())
+            raise UserError(f"{source}: holds no usable utterance{reasons}; docs/corpora.md has each kind's layout")
 
     def report(self) -> Record:
         reasons: Counter[str] = Counter()
@@ -67,6 +85,7 @@ class Problems:
         return {
             "format": FORMAT,
             "dropped_by_reason": dict(reasons),
+            "notes": {what: list(files) for what, files in self._notes.items()},
             "warnings": self.warnings,
             "dropped": self.dropped,
         }

@@ -71,7 +71,7 @@ def speech_pieces(samples: Samples, rate: int, longest: Seconds) -> list[Samples
     # 30 dB below its loudest half second, however little of it is speech.
     threshold = max(SILENCE, np.sort(levels)[-WINDOWS_PER_SECOND // 2 :].mean() / 30)
     spans = zip(np.split(samples, [cut * window for cut in cuts]), np.split(levels, cuts), strict=True)
-    return [piece for piece, own in spans if own.max(initial=0) >= threshold]
+    return [piece for piece, its_levels in spans if its_levels.max(initial=0) >= threshold]
 
 
 def level(samples: Samples, rate: int) -> Samples:

@@ -40,18 +40,18 @@ def if_speech(clip: Clip, rate: int, detect_speech: bool) -> Clip:
 def read_clip(audio: Audio, rate: int, max_seconds: Seconds, *, cut: bool = False) -> Clip:
     """Mix down and resample. Audio over `max_seconds` is refused or, if `cut`, shortened."""
     if isinstance(audio, str | Path):
-        name, (samples, own_rate) = str(audio), decode_file(Path(audio), max_seconds)
+        name, (samples, given_rate) = str(audio), decode_file(Path(audio), max_seconds)
     elif isinstance(audio, tuple) and len(audio) == 2 and isinstance(audio[1], int | float | np.integer):
-        name, samples, own_rate = "the array", _as_frames(np.asarray(audio[0])), int(audio[1])
+        name, samples, given_rate = "the array", _as_frames(np.asarray(audio[0])), int(audio[1])
     else:
         raise UserError("audio is a path, or a pair of samples and their rate")
-    if own_rate < LOWEST_RATE:
-        raise UserError(f"{name}: a rate of {own_rate} Hz is too low for speech")
-    if len(samples) > max_seconds * own_rate and not cut:
+    if given_rate < LOWEST_RATE:
+        raise UserError(f"{name}: a rate of {given_rate} Hz is too low for speech")
+    if len(samples) > max_seconds * given_rate and not cut:
         raise UserError(f"{name}: longer than {max_seconds:g} s, the limit for one input; cut it shorter")
     if not np.isfinite(samples).all():
         raise UserError(f"{name}: holds samples that are not finite numbers")
-    return Clip(name, resample(_mixed_down(samples[: int(max_seconds * own_rate)]), own_rate, rate))
+    return Clip(name, resample(_mixed_down(samples[: int(max_seconds * given_rate)]), given_rate, rate))
 
 
 def _as_frames(array: np.ndarray) -> Samples:

@@ -42,18 +42,19 @@ class AudioError(UserError):
         return f"{self.source.source}: {self.reason} ({self.detail})"
 
 
-def shape_of(source: Source) -> Shape:
-    """From the header where that can be trusted, so that a shorten file is not decoded here."""
-    if source.type == "file" and not Path(source.source).is_file():
+def header_shape(source: Source) -> Shape | None:
+    """None where the header cannot be trusted, and only decoding tells."""
+    if source.type != "file":
+        return None
+    if not Path(source.source).is_file():
         raise AudioError(source, "missing audio", "no such file")
-    if shape := _header_shape(source):
-        return shape
-    samples, rate = decode(source)
-    return Shape(rate, len(samples), samples.shape[1], seekable=False)
+    if Path(source.source).suffix.lower() in (".raw", ".pcm"):
+        raise AudioError(source, "unreadable audio", "raw samples do not tell their rate and coding; save them as WAV")
+    return _sphere_shape(source) or _seekable_shape(source)
 
 
 def is_seekable(source: Source) -> bool:
-    shape = _header_shape(source)
+    shape = header_shape(source)
     return shape is not None and shape.seekable
 
 
@@ -90,10 +91,6 @@ def _run(source: Source) -> tuple[Samples, int]:
             raise AudioError(source, error.reason, error.detail) from None
 
 
-def _header_shape(source: Source) -> Shape | None:
-    return (_sphere_shape(source) or _seekable_shape(source)) if source.type == "file" else None
-
-
 def _sphere_header(source: Source) -> desphere.SphereHeader | None:
     with Path(source.source).open("rb") as file:
         head = file.read(1 << 14)
@@ -124,14 +121,15 @@ def _seekable_shape(source: Source) -> Shape | None:
     except soundfile.LibsndfileError:
         return None
     with audio:
-        if audio.format in LOSSY_FORMATS or not audio.seekable():
+        # A recorder that streams may leave 0 as the size, where FFmpeg reads on to the end.
+        if audio.format in (*LOSSY_FORMATS, "RAW") or not audio.seekable() or not audio.frames:
             return None
         # libsndfile shortens a cut WAV or AIFF without complaint, but logs it.
         cut = re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", audio.extra_info)
         if cut and int(cut[2]) + 8 < int(cut[1]) < UNKNOWN_LENGTH:
             raise AudioError(source, "truncated audio", f"{cut[2]} of {cut[1]} bytes")
         try:
-            audio.seek(max(audio.frames - 1, 0))
+            audio.seek(audio.frames - 1)
             audio.read(1)
         except soundfile.LibsndfileError:
             raise AudioError(source, "truncated audio", "its end cannot be read") from None

@@ -9,7 +9,13 @@ from pathlib import Path
 
 from espnet_cot.console.errors import UserError
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".sph", ".mp3", ".m4a", ".ogg", ".opus", ".aif", ".aiff", ".webm"}
+# Of one recording in several formats, the earliest here is read.
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".sph", ".aif", ".aiff", ".aifc", ".caf", ".au", ".w64", ".rf64", ".wv", ".ape", ".shn"),
+    *(".sln", ".sln16", ".ul", ".ulaw", ".mulaw", ".pcmu", ".al", ".alaw", ".pcma", ".g722", ".g729", ".gsm"),
+    *(".mp3", ".m4a", ".aac", ".ogg", ".oga", ".opus", ".spx", ".wma", ".mka", ".ac3", ".mp2", ".amr", ".awb", ".dss"),
+    *(".webm", ".mp4", ".m4v", ".mkv", ".mov", ".avi", ".wmv", ".asf", ".flv", ".3gp", ".mpg", ".mpeg", ".ogv", ".mts"),
+)
 LARGEST_TEXT_FILE = 2**30  # bytes
 
 

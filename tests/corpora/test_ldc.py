@@ -40,13 +40,14 @@ def test_a_switchboard_call_may_lack_audio_but_a_disc_may_not(tmp_path, prepare,
     assert (prepared.status, prepared.log.count("missing audio (")) == (status, missing)
 
 
-def test_swapped_channels_are_warned_of_and_can_be_turned_round(tmp_path, prepare):
+def test_swapped_channels_are_turned_round(tmp_path, prepare):
     write_switchboard(tmp_path)
     hiss = np.random.default_rng(0).normal(0, 0.01, AUDIO.shape)
-    put(tmp_path / "swb1_d1/data/sw02001.sph", AUDIO[:, ::-1] + hiss)
-    assert [each["reason"] for each in prepare("switchboard", tmp_path).report["warnings"]] == ["swapped channels?"] * 2
-    turned = prepare("switchboard", tmp_path, swap_channels=["sw02001"])
-    assert ([row[1] for row in turned.rows], turned.report["warnings"]) == ([1, 0], [])
+    path = put(tmp_path / "swb1_d1/data/sw02001.sph", AUDIO[:, ::-1] + hiss)
+    heard, told = prepare("switchboard", tmp_path), prepare("switchboard", tmp_path, swap_channels=["sw02001"])
+    assert ([row[1] for row in heard.rows], heard.report["warnings"]) == ([1, 0], [])
+    assert heard.report["notes"] == {"channels corrected by the audio": [str(path)]}
+    assert (told.rows, told.report["notes"]) == (heard.rows, {})
 
 
 @pytest.mark.parametrize(

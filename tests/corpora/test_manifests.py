@@ -78,7 +78,7 @@ def test_a_cut_off_manifest_is_refused(kaldi, prepare):
     folder = prepare("kaldi", kaldi()).folder
     path = folder / "supervisions.jsonl.gz"
     path.write_bytes(path.read_bytes()[:-20])
-    assert "not a whole Lhotse manifest" in prepare("lhotse", folder).log
+    assert "supervisions.jsonl.gz: not a whole gzip file" in prepare("lhotse", folder).log
 
 
 def test_lhotse_exports_the_result_as_a_kaldi_folder(kaldi, prepare, tmp_path):
@@ -131,3 +131,14 @@ def test_harper_valley_finds_the_speech_by_energy(tmp_path, prepare, clock):
         u.speaker: (u.start, u.start + u.clock_shift, u.text) for u in prepare("harper_valley", tmp_path).utterances
     }
     assert found == {"4": (items[0][clock] / 1000, 5, "sure"), "9": (2, 2, "help")}
+
+
+def test_cuts_in_windows_give_each_supervision_once(kaldi, prepare, tmp_path):
+    folder = prepare("kaldi", kaldi()).folder
+    manifests = (lhotse.load_manifest(folder / f"{kind}.jsonl.gz") for kind in ("recordings", "supervisions"))
+    lhotse.CutSet.from_manifests(*manifests).cut_into_windows(2.5).to_file(path := tmp_path / "cuts.jsonl")
+    lines = path.read_text().splitlines()
+    for saved in ("\n".join(lines), "\r".join(lines).encode("utf-16"), json.dumps(list(map(json.loads, lines)))):
+        assert [row[1:] for row in prepare("lhotse", put(tmp_path / "CUTS.JSONL", saved)).rows] == [
+            row[1:] for row in EXPECTED
+        ]

@@ -14,7 +14,7 @@ from espnet_cot.corpora.problems import Problems
 from espnet_cot.data.manifests import Utterance, by_conversation, read_manifest
 from espnet_cot.data.recordings import Recording, read_turn
 from espnet_cot.data.settings import TurnSettings
-from espnet_cot.data.sources import AudioError, Source, shape_of, write_seekable
+from espnet_cot.data.sources import AudioError, Source, header_shape, write_seekable
 from espnet_cot.data.turns import build_exchanges
 from tests.invented import babble, put, utterance
 
@@ -26,7 +26,7 @@ def test_every_sphere_file_reads_exactly_as_its_wav(real_data, tmp_path):
         expected, rate = soundfile.read(
             real_data / f"sphere/{path.stem.removesuffix('_shn')}.wav", dtype="float32", always_2d=True
         )
-        *shape, seekable = shape_of(source := Source("file", str(path)))
+        *shape, seekable = header_shape(source := Source("file", str(path)))
         assert (shape, seekable) == ([rate, *expected.shape], "shn" not in path.name)
         if not seekable:
             write_seekable(source, tmp_path / "copy.flac", len(expected))
@@ -41,7 +41,7 @@ def test_a_cut_off_shorten_file_is_noticed(real_data, tmp_path):
         "file", str(put(tmp_path / "cut.sph", (real_data / "sphere/123_2ulaw_shn.sph").read_bytes()[:9000]))
     )
     with pytest.raises(AudioError):
-        write_seekable(source, tmp_path / "copy.flac", shape_of(source).frames)
+        write_seekable(source, tmp_path / "copy.flac", header_shape(source).frames)
 
 
 def test_spokenwoz_keeps_every_word_on_its_own_channel(real_data, prepare):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_cot.corpora.formats.entries import channel_numbers, seconds
-from tests.invented import put, two_sides
+from tests.invented import babble, put, two_sides
 
 AUDIO = two_sides([(1, 1.5, 3), (0, 62.5, 64.25)], 65)
 CLEAN = """audio,speaker,start,end,text
@@ -16,6 +16,7 @@ SEMICOLONS = """audio;speaker;start;end;text
 mes appels/été.wav;Zoé;1,5;3;oui, ça va
 mes appels/été.wav;agent;62,5;64,25;très bien
 """
+IN_MILLISECONDS = CLEAN.replace("1.5,3", "1500,3000").replace("62.5,64.25", "62500,64250")
 CALL = "mes appels/été"
 EXPECTED = [(CALL, 1, "Zoé", 1.5, 3, "oui, ça va"), (CALL, 0, "agent", 62.5, 64.25, "très bien")]
 
@@ -43,6 +44,9 @@ def table(tmp_path, prepare):
         CLEAN.replace("62.5", "1:02.5").replace("64.25", "00:01:04.250"),
         SEMICOLONS.replace("64,25", "00:01:04,250"),
         unicodedata.normalize("NFD", CLEAN),
+        IN_MILLISECONDS.replace("start,end", "startMs,End time (ms)"),
+        IN_MILLISECONDS.replace("text\n", "text\n,,ms,ms,\n").replace("62500", '"62,500"'),
+        "```csv\n" + CLEAN.replace("text\n", "text\n,,s,s,\n") + "Total,,64,67.25,\n```",
         CLEAN.replace("/", "\\").replace("oui, ", "oui,\n"),
         "text|end|start|notes|speaker|audio\ntrès bien|64.25|62.5||agent|./mes appels/été.wav\n"
         "oui, ça va|3|1.5|x|Zoé|mes appels/été.wav",
@@ -56,7 +60,7 @@ def test_a_table_as_people_save_it(table, content):
     ("content", "message"),
     [
         (CLEAN.encode("cp1252"), "calls.csv:2: not UTF-8"),
-        (CLEAN.replace("start", "start_ms"), "calls.csv:1: the header has no column start"),
+        (CLEAN.replace("text", "notes"), "calls.csv:1: the header has no column text"),
         (CLEAN.replace("text", "text,Text"), "two columns are named text"),
         (CLEAN.replace("62.5,64.25", "62,5,64,25"), "calls.csv:3: unreadable row (more cells than columns"),
         (CLEAN.replace('va"', "va"), "calls.csv:2: unreadable row (more cells than columns"),
@@ -161,3 +165,46 @@ def test_a_time_is_the_same_in_every_spelling(milliseconds):
     ]
     european = [text.translate(str.maketrans(".,", ",.")) for text in spellings]
     assert {seconds(text) for text in (*spellings, *european)} == {value}
+
+
+CLIPS = "conversation,turn,speaker,audio,text\nc,10,ann,3.wav,three\nc,2,ann,1.wav,one\nc,9,bob,2.wav,two\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLIPS,
+        "dialogue_id,role,file,transcript\nc,ann,1.wav,one\nc,bob,2.wav,two\nc,ann,3.wav,three",
+        "conversation,speaker,audio,start,end,text\nc,ann,1.wav,0,1,one\nc,bob,2.wav,0,2,two\nc,ann,3.wav,0,3,three",
+        "conversation,speaker,audio,start,end,text\nc,ann,3.wav,3,6,three\nc,bob,2.wav,1,3,two\nc,ann,1.wav,0,1,one",
+    ],
+)
+def test_a_file_per_turn_gets_one_clock(table, tmp_path, content):
+    for length in (1, 2, 3):
+        put(tmp_path / f"{length}.wav", babble(length))
+    found = sorted((u.clock_shift, u.start, u.end, u.text) for u in table(content).utterances)
+    assert found == [(0, 0, 1, "one"), (1, 0, 2, "two"), (3, 0, 3, "three")]
+    assert "needs a column conversation" in table(CLIPS.replace("conversation", "x")).log
+
+
+def test_a_stated_channel_gives_way_to_the_audio(table):
+    content = CLEAN.replace("audio,", "channel,audio,").replace("\nmes", "\nleft,mes")
+    assert table(content).rows == EXPECTED
+
+
+def test_without_speakers_the_channels_tell_them_apart(table, tmp_path):
+    content = CLEAN.replace("speaker", "notes")
+    assert [row[1:3] for row in table(content).rows] == [(1, f"{CALL}-B"), (0, f"{CALL}-A")]
+    put(tmp_path / "mes appels/été.wav", AUDIO.sum(axis=1))
+    assert "no speakers" in table(content).log
+
+
+@pytest.mark.parametrize(("unit", "is_read"), [(1000, True), (100, False), (8000, False)])
+def test_times_without_a_unit_are_milliseconds_only_if_those_fill_the_audio(table, unit, is_read):
+    prepared = table(
+        CLEAN.replace("1.5,3", f"{60 * unit},{61 * unit}").replace("62.5,64.25", f"{63 * unit},{64 * unit}")
+    )
+    if is_read:
+        assert [row[3:5] for row in prepared.rows] == [(60, 61), (63, 64)]
+    else:
+        assert prepared.status == 1 and "past the end" in prepared.log

@@ -4,7 +4,9 @@ import tarfile
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import numpy as np
 import pytest
+import soundfile
 
 from espnet_cot.cli.main import main
 from espnet_cot.corpora.punctuation import Restorer
@@ -74,10 +76,8 @@ def test_the_split_stays_put_when_calls_are_added(calls, tmp_path):
 
 def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thinned(calls, tmp_path, capsys):
     words = write_call(tmp_path / "calls", "<i>call", seed=9)
-    put(
-        tmp_path / "calls/text/<i>call.json",
-        json.dumps([word | {"speaker": "AB"[word["speaker"] == "A"]} for word in words[:-1]]),
-    )
+    put(tmp_path / "calls/text/<i>call.json", json.dumps(words[:-1]))
+    put(tmp_path / "calls/audio/<i>call.wav", 0 * AUDIO)
     assert run_stages(calls, "--set=turns.min_words=5", "--set=split.test_calls=[<i>call]", last=3) == 0
     assert "Warning: test: the length rules thin this test set (1 utterances: backchannel)" in capsys.readouterr().err
     report, page = data_report(calls), (calls / "data/report/REPORT.md").read_text()
@@ -90,7 +90,7 @@ def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thi
         "speakers also in train": 0,
     }
     assert list(report["dropped"]["test"].values()) == ["backchannel"]
-    assert "\n    <i>call: swapped channels?" in page and "backchannel" in page
+    assert "\n    <i>call: wrong times or audio?" in page and "backchannel" in page
     assert (calls / "data/report/turn_lengths.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -110,6 +110,26 @@ def test_audio_that_cannot_be_sought_is_decoded_once_and_a_mended_transcript_red
     monkeypatch.setattr(sources, "write_seekable", None)
     assert run_stages(calls, "--set=model.backbone=null", last=5) == 0
     assert next(calls.glob("dump/units/train/*/units.u16")).stat().st_mtime_ns == units
+
+
+def test_a_corpus_without_exchanges_is_an_error_that_says_why(calls, capsys):
+    assert run_stages(calls, "--set=turns.min_words=6", last=3) == 1
+    assert "12 (backchannel); lower turns.min_words" in capsys.readouterr().err
+
+
+def test_stage_2_turns_round_a_call_that_stage_1_did_not_decode(tmp_path, monkeypatch):
+    write_switchboard(tmp_path / "ldc")
+    put(tmp_path / "ldc/swb1_d1/data/sw02001.sph", AUDIO[:, ::-1])
+    monkeypatch.setattr(
+        sources,
+        "_seekable_shape",
+        lambda s, real=sources._seekable_shape: real(s) if s.source.endswith(".flac") else None,
+    )
+    recipe = init("calls/cot1", tmp_path)
+    put(recipe / "conf/corpus.yaml", f"corpus: {{kind: switchboard, source: {tmp_path}/ldc}}")
+    assert run_stages(recipe, last=2) == 0
+    [copy] = recipe.glob("dump/audio/audio/*.flac")
+    assert np.allclose(soundfile.read(copy)[0], AUDIO, atol=0.02)
 
 
 def test_audio_that_a_table_names_elsewhere_is_watched(tmp_path):

@@ -7,39 +7,70 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.formats.columns import MILLISECONDS, plain_key
 from espnet_cot.corpora.problems import Problems
 from espnet_cot.files.search import read_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # lines
 LONGEST_CELL = 100  # lines
+UNIT_CELL = re.compile(r"[(\[]?(?:-|s|secs?|seconds|(?:hh?:)?mm?:ss|(ms|msecs?|milliseconds))[)\]]?|", re.IGNORECASE)
+SUM_CELL = re.compile(r"[\d\s.,:]*")
+
+
+class NoHeader(UserError):
+    """A table of something else, or no table."""
 
 
 def parse_table(
     path: Path, required: Sequence[str], optional: Sequence[str], problems: Problems
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's `file:line` and its cells by column."""
+    """Each row's `file:line` and its cells by column. A column may have several names, as in `text|transcript`."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise UserError(f"{path}: is a workbook; save it as CSV UTF-8")
-    text = unicodedata.normalize("NFC", read_text(path))  # one speaker, however the accents were typed
-    header_line, delimiter, header = _find_header(path, text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN], required)
-    wanted = {name: header.index(_plain(name)) for name in (*required, *optional) if _plain(name) in header}
-    if twice := [name for name in wanted if header.count(_plain(name)) > 1]:
+    lines = unicodedata.normalize("NFC", read_text(path)).split("\n")  # one speaker, however the accents were typed
+    header_line, delimiter, header = _find_header(path, lines[:HEADER_WITHIN], required, optional)
+    wanted = {_first(names): index for names in (*required, *optional) if (index := _column(names, header)) is not None}
+    if twice := [name for name, index in wanted.items() if header.count(header[index]) > 1]:
         raise UserError(f"{path}:{header_line}: two columns are named {twice[0]}")
-    for number, cells in _records(text.split("\n"), header_line, delimiter, len(header)):
+    in_milliseconds = {
+        index
+        for names in (*required, *optional)
+        if (index := wanted.get(_first(names))) is not None and header[index] not in map(plain_key, names.split("|"))
+    }
+    for number, cells in _records(lines, header_line, delimiter, len(header)):
         where = f"{path}:{number}"
-        if (
-            not any(cells)
-            or (cells[0].startswith("#") and not any(cells[1:]))
-            or all(map(str.__eq__, map(_plain, cells), header))
-        ):
+        if _is_no_data(cells, header):
             continue
-        if any(cells[len(header) :]):
+        if number == header_line + 1 and all(units := [UNIT_CELL.fullmatch(cell) for cell in cells]):
+            in_milliseconds |= {index for index, unit in enumerate(units) if unit and unit[1]}
+        elif any(cells[len(header) :]):
             problems.fault(where, "unreadable row", f"more cells than columns; put a cell with {delimiter!r} in quotes")
-        elif short := [name for name in required if wanted[name] >= len(cells)]:
+        elif short := [name for name in map(_first, required) if wanted[name] >= len(cells)]:
             problems.fault(where, "unreadable row", f"it ends before its {short[0]}")
         else:
-            yield where, {name: "".join(cells[index : index + 1]) for name, index in wanted.items()}
+            cells += [""] * (len(header) - len(cells))
+            for index in in_milliseconds:
+                cells[index] += f" {MILLISECONDS}" * cells[index][-1:].isdigit()
+            yield where, {name: cells[index] for name, index in wanted.items()}
+
+
+def _first(names: str) -> str:
+    return names.partition("|")[0]
+
+
+def _column(names: str, header: list[str]) -> int | None:
+    keys = (plain_key(name) + unit for name in names.split("|") for unit in ("", MILLISECONDS))
+    return next((header.index(key) for key in keys if key in header), None)
+
+
+def _is_no_data(cells: list[str], header: list[str]) -> bool:
+    """An empty row, a comment, a code fence, a row of totals, or the header again."""
+    if not any(cells[1:]) and (not any(cells) or cells[0].startswith(("#", "```"))):
+        return True
+    if cells[0].casefold().rstrip(":") in ("total", "totals", "sum") and any(cells[1:]):
+        return all(map(SUM_CELL.fullmatch, cells[1:]))
+    return all(map(str.__eq__, map(plain_key, cells), header))
 
 
 def _records(lines: list[str], first: int, delimiter: str, columns: int) -> Iterator[tuple[int, list[str]]]:
@@ -59,28 +90,18 @@ def _records(lines: list[str], first: int, delimiter: str, columns: int) -> Iter
         first += used
 
 
-def _plain(name: str) -> str:
-    """`Start time (s)` is `start`. Any other unit stays in the name, so that milliseconds are never read as seconds."""
-    return re.sub(
-        r"(?: time)?(?: (?:s|secs?|seconds))?$", "", " ".join(re.findall(r"[^\W_]+", name.casefold())), count=1
-    )
+def _find_header(
+    path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str]
+) -> tuple[int, str, list[str]]:
+    def cells(line: str, delimiter: str) -> list[str]:
+        return list(map(plain_key, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))))
 
+    def found(header: list[str]) -> list[int]:
+        return [sum(_column(names, header) is not None for names in columns) for columns in (required, optional)]
 
-def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    candidates = [
-        (
-            number,
-            delimiter,
-            [_plain(cell) for cell in next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))],
-        )
-        for number, line in enumerate(lines, 1)
-        for delimiter in DELIMITERS
-    ]
-    number, delimiter, header = max(
-        candidates, key=lambda candidate: sum(_plain(name) in candidate[2] for name in required)
-    )
-    if missing := [name for name in required if _plain(name) not in header]:
-        raise UserError(
-            f"{path}:{number}: the header has no column {', '.join(missing)}; it needs {', '.join(required)}"
-        )
+    candidates = ((number, mark, cells(line, mark)) for number, line in enumerate(lines, 1) for mark in DELIMITERS)
+    number, delimiter, header = max(candidates, key=lambda candidate: found(candidate[2]))
+    if missing := [_first(names) for names in required if _column(names, header) is None]:
+        needed = ", ".join(map(_first, required))
+        raise NoHeader(f"{path}:{number}: the header has no column {', '.join(missing)}; it needs {needed}")
     return number, delimiter, header

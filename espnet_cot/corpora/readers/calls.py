@@ -1,116 +1,97 @@
-"""A folder of calls: two-channel files or a file per side, with transcripts found by name anywhere below it."""
+"""A folder of calls: from each call's audio and transcripts to its rows."""
 
-import functools
-from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-from espnet_cot.corpora.formats.entries import Entry, channel_numbers, join_words
-from espnet_cot.corpora.formats.stm import parse_stm
-from espnet_cot.corpora.formats.textgrid import parse_textgrid
-from espnet_cot.corpora.formats.timed_json import parse_json
+from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.calls.folder import Call, CallFolder
+from espnet_cot.corpora.calls.speakers import NoSpeakers, attribute, free_name
+from espnet_cot.corpora.calls.tracks import Track, Tracks
+from espnet_cot.corpora.formats.entries import Entry
 from espnet_cot.corpora.labelling import Labeller
-from espnet_cot.corpora.ledger import Audio, Ledger, Row
-from espnet_cot.corpora.readers.call_files import SIDE_SUFFIX, AudioFiles, Named, calls_and_sides, plain_name
+from espnet_cot.corpora.ledger import Ledger, Row
+from espnet_cot.corpora.problems import Problems
+from espnet_cot.corpora.timeline import are_milliseconds
 from espnet_cot.data.sources import AudioError
-from espnet_cot.files.search import AUDIO_SUFFIXES, files_below
-
-PARSERS = {".json": parse_json, ".stm": parse_stm, ".textgrid": parse_textgrid}
-UNREAD_SUFFIXES = {".srt", ".vtt", ".txt", ".ctm", ".eaf", ".trs", ".csv", ".tsv", ".jsonl"}
 
 
 def read_calls(source: Path, ledger: Ledger, labeller: Labeller) -> None:
-    files = files_below(source)
-    audio = AudioFiles([path for path in files if path.suffix.lower() in AUDIO_SUFFIXES], ledger)
-    transcripts, unreadable = _transcripts([path for path in files if path.suffix.lower() in PARSERS], ledger)
-    calls: dict[str, list[Row]] = defaultdict(list)
-    for named, (call, side) in calls_and_sides(list(transcripts)).items():
-        rows = calls[call]
+    if not source.is_dir():
+        raise UserError(f"{source}: is a file; name the folder that holds the calls")
+    folder = CallFolder(source.absolute(), ledger)
+    ledger.add_all(folder.listed_calls)
+    for call in folder.calls:
+        where = call.transcripts[0][1].path if call.transcripts else call.files[0][1].source.source
+        weight = max(1, sum(len(transcript.entries) for _, transcript in call.transcripts))
         try:
-            rows += _rows(named, call, side, transcripts[named], audio)
+            ledger.add(call.name, _rows(call, ledger, labeller))
         except AudioError as error:
-            ledger.problems.fault(
-                transcripts[named][0].where,
-                error.reason,
-                f"{error.source.source}: {error.detail}",
-                len(transcripts[named]),
-            )
-    ledger.add_all(calls)
-    untranscribed = {named: each for named, each in audio.unused().items() if named.stem not in unreadable}
-    unread = {plain_name(path.stem): path for path in files if path.suffix.lower() in UNREAD_SUFFIXES}
-    sides: dict[str, list[tuple[Audio, str | None]]] = defaultdict(list)
-    for named, (call, side) in calls_and_sides(list(untranscribed)).items():
-        if other := unread.get(named.stem):
-            ledger.problems.fault(
-                other, "unread format", "give JSON, STM or TextGrid, or move it away for a model's transcript"
-            )
-        elif call in calls or ((match := SIDE_SUFFIX.fullmatch(call)) and match[1] in calls):
-            # A mix of the sides, say, beside their own files.
-            ledger.problems.warn(
-                untranscribed[named].source.source, "unused audio", f"no transcript of {call} names it"
-            )
-        else:
-            sides[call].append((untranscribed[named], side))
-    for call, own in sorted(sides.items()):
-        if len(own) > len({side for _, side in own}):
-            ledger.problems.fault(call, "duplicate id", " and ".join(each.source.source for each, _ in own))
-        else:
-            ledger.add(call, [row for each, side in own for row in labeller.rows(call, each, side, ledger)])
+            detail = f"{error.source.source}: {error.detail}" if call.transcripts else error.detail
+            ledger.problems.fault(where, error.reason, detail, weight)
+        except NoSpeakers:
+            reason = "names no speakers" if call.transcripts else "no transcript"
+            ledger.problems.fault(where, reason, _why_one_voice(call, ledger), weight)
 
 
-def _transcripts(paths: list[Path], ledger: Ledger) -> tuple[dict[Named, list[Entry]], set[str]]:
-    transcripts: dict[Named, list[Entry]] = {}
-    unreadable, whole_calls = set(), dict[str, Path]()
-    for path in paths:
-        by_recording: dict[str, list[Entry]] = defaultdict(list)
-        known = len(ledger.problems.dropped)
-        with ledger.problems.reading(path):
-            for entry in PARSERS[path.suffix.lower()](path, ledger.problems):
-                by_recording[plain_name(entry.recording or path.stem)].append(entry)
-        if not by_recording and any(entry["fault"] for entry in ledger.problems.dropped[known:]):
-            unreadable.add(plain_name(path.stem))  # to be mended, and not replaced by a model's
-        for stem, entries in by_recording.items():
-            joined = join_words(_attributed(entries, ledger), ledger.settings.pause)
-            named = Named(stem, path.parent.name, len({(entry.speaker, entry.channel) for entry in joined}) == 1)
-            if named in transcripts or (not named.one_side and whole_calls.setdefault(stem, path) != path):
-                ledger.problems.fault(path, "duplicate id", f"{stem} has another transcript", len(entries))
-            else:
-                transcripts[named] = joined
-    return transcripts, unreadable
-
-
-def _attributed(entries: list[Entry], ledger: Ledger) -> list[Entry]:
-    """Where a transcript names speakers, as a diariser's does, an entry that names none is nobody's."""
-    known = [entry for entry in entries if entry.speaker or entry.channel]
-    for entry in entries if known else ():
-        if not (entry.speaker or entry.channel):
-            ledger.problems.fault(entry.where, "no speaker")
-    return known or entries
-
-
-def _rows(named: Named, call: str, side: str | None, entries: list[Entry], audio: AudioFiles) -> list[Row]:
-    labels = [entry.speaker or entry.channel or side or "speaker" for entry in entries]
-    typed = [
-        entry.channel or (label if label.upper() in ("A", "B") else None)
-        for entry, label in zip(entries, labels, strict=True)
-    ]
-    channels, rows, find = channel_numbers(typed), [], functools.cache(functools.partial(audio.find, named, call))
-    for entry, label, channel in zip(entries, labels, typed, strict=True):
-        role = side or (
-            entry.channel.upper() if entry.recording and entry.channel else label.upper() if len(label) == 1 else label
-        )
-        recording = find(role, label)
-        # STM names people, though maybe only within a call; the other formats name sides.
-        speaker, custom = (label, {"voice": f"{call}/{label}"}) if entry.recording else (f"{call}-{role}", {})
-        rows.append(
-            Row(
-                entry.where,
-                recording,
-                channels[channel],
-                speaker,
-                entry.start,
-                entry.end,
-                entry.text,
-                {"role": role, **custom},
-            )
-        )
+def _rows(call: Call, ledger: Ledger, labeller: Labeller) -> list[Row]:
+    tracks, problems = Tracks(call.files, ledger), Problems()
+    if not (call.transcripts or call.unread or ledger.settings.single_turns) and len(tracks.all) == 1:
+        raise NoSpeakers
+    placed = _placed(call, tracks, ledger, problems)
+    ledger.problems.extend(problems)
+    rows = [_row(call.name, track, entry, len(tracks.all) > 1) for track, entry in placed]
+    if len(roles := {row.custom["role"] for row in rows}) > 1:
+        return rows
+    # A model transcribes the sides that no transcript covers.
+    unread, heard = call.transcripts[0][1].path if problems.has_doubts else call.unread, {track for track, _ in placed}
+    for _, audio in call.files:
+        missing = {t.channel: free_name(t.name, roles) for t in tracks.all if t.audio == audio and t not in heard}
+        if missing and unread:
+            detail = f"{unread} may hold it, but was not matched or not read whole; mend or move that file"
+            ledger.problems.fault(audio.source.source, "no transcript", detail)
+        elif missing:
+            rows += labeller.rows(call.name, audio, missing, ledger)
     return rows
+
+
+def _placed(call: Call, tracks: Tracks, ledger: Ledger, problems: Problems) -> list[tuple[Track, Entry]]:
+    """The utterances of the call's transcripts. Those of a side that has a file are in that file."""
+    files, placed, shared = dict(call.files), list[tuple[Track, Entry]](), list[Entry]()
+    for side, transcript in call.transcripts:
+        if (entries := _in_seconds(transcript.entries, tracks.duration)) is not transcript.entries:
+            problems.note("times in milliseconds", transcript.path)
+        if side:
+            entries = [replace(entry, speaker=side, channel=None) for entry in entries]
+        if side and side in files:
+            placed += attribute(entries, Tracks([(side, files[side])], ledger), ledger.settings, problems)
+        else:
+            shared += entries
+    return placed + attribute(shared, tracks, ledger.settings, problems) if shared else placed
+
+
+def _in_seconds(entries: list[Entry], duration: float) -> list[Entry]:
+    def scaled(entry: Entry) -> Entry:
+        return replace(entry, start=entry.start / 1000, end=entry.end / 1000, words=tuple(map(scaled, entry.words)))
+
+    return list(map(scaled, entries)) if are_milliseconds([(e.start, e.end) for e in entries], duration) else entries
+
+
+def _row(call: str, track: Track, entry: Entry, is_apart: bool) -> Row:
+    label = str(entry.speaker or entry.channel)
+    role = entry.channel.upper() if entry.recording and entry.channel else label.upper() if len(label) == 1 else label
+    # STM names people, though maybe only within a call; the other formats name sides.
+    speaker, voice = (label, {"voice": f"{call}/{label}"}) if entry.recording else (f"{call}-{role}", {})
+    said = speaker, entry.start, entry.end, entry.text, {"role": role, **voice}
+    return Row(entry.where, track.audio, track.channel if is_apart else None, *said, is_rough=entry.is_rough)
+
+
+def _why_one_voice(call: Call, ledger: Ledger) -> str:
+    meter = ledger.meter(audio := call.files[0][1])
+    name, peaks = Path(audio.source.source).name, meter.envelope.max(axis=0, initial=0)
+    if meter.shape.channels == 1:
+        cause = f"{name} has one channel"
+    elif peaks.min() <= peaks.max() / 10:
+        cause = f"{name} has speech on one channel alone"
+    else:
+        cause = f"the two channels of {name} are the same mix"
+    return f"{cause}, so the speakers cannot be told apart without a transcript that names them"

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
-from espnet_cot.data.levels import levels
 from espnet_cot.data.sources import AudioError
 from espnet_cot.files.records import read_json
 from espnet_cot.files.search import files_below
@@ -46,11 +45,10 @@ def _check_clock(rows: list[Row], ledger: Ledger) -> None:
     """The corpus's README says that `offset_ms` finds the speech. Follow it where the audio clearly agrees."""
     shifted = [(row.start + row.custom["clock_shift"], row.end + row.custom["clock_shift"]) for row in rows]
     try:
-        by_start, by_offset = levels(
-            ledger.recording(rows[0].audio), [[(row.start, row.end) for row in rows], shifted]
-        )[:, 0]
+        levels = ledger.meter(rows[0].audio).levels([[(row.start, row.end) for row in rows], shifted])
     except AudioError:
         return  # the ledger reports it with the rows
+    by_start, by_offset = levels[:, 0]
     if by_offset > 3 * by_start:
         ledger.problems.warn(rows[0].audio.name, "other clock", "the speech is at offset_ms, so that is used")
         for row, (start, end) in zip(rows, shifted, strict=True):

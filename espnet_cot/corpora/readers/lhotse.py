@@ -1,26 +1,27 @@
 """Lhotse manifests, found in a folder or made by one of Lhotse's own recipes."""
 
 import functools
-import gzip
 import importlib
 import inspect
-import json
+import math
 import re
 import tempfile
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.formats.entries import Spellings, seconds
+from espnet_cot.corpora.formats.json_lines import json_values
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.data.manifests import LABELS
 from espnet_cot.data.sources import Source
 from espnet_cot.files.records import Record
 from espnet_cot.files.search import files_below, typed_path
 
-MANIFEST = re.compile(r".*\.jsonl?(\.gz)?")
+MANIFEST = re.compile(r".*\.jsonl?(\.gz)?", re.IGNORECASE)
+# Lhotse's recipes drop the conversation where each turn has a file, but leave it in the recording's id.
+CONVERSATION_IN_ID = re.compile(r"(dailytalk)_(?P<turn>\d+)_\d+_(d\d+)")
 SET_WORDS = {"test": "test", "eval": "test", "dev": "dev", "valid": "dev", "train": "train"}
 
 Found = tuple[str, Record, str | None]  # where, the record, and the set that its file is named after
@@ -30,30 +31,29 @@ def read_lhotse(source: Path, ledger: Ledger) -> None:
     recordings, supervisions = _collect(source, ledger)
     folders, calls = [Path.cwd(), source, *source.absolute().parents], defaultdict(list)
     locate = functools.cache(lambda path: typed_path(path, folders))
+    spellings: dict[str, Spellings] = defaultdict(Spellings)
     for where, record, set_name in supervisions:
         try:
             audio, channel = _audio(recordings, record, locate)
-            own = record.get("custom") or {}
-            custom = {key: own[key] for key in (*sorted(LABELS), "clock_shift", *ledger.settings.texts) if key in own}
-            speaker = str(record.get("speaker") or f"{audio.name}-{channel}")
-            times = float(record["start"]), round(record["start"] + record["duration"], 8)
-            row = Row(
-                where,
-                audio,
-                channel,
-                speaker,
-                *times,
-                str(record.get("text") or ""),
-                ({"set": set_name} if set_name else {}) | custom,
-                str(record["id"]),
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            ledger.problems.fault(
-                where, "unreadable row", f"it has no {error}" if isinstance(error, KeyError) else error
-            )
+            labels, in_id = record.get("custom") or {}, CONVERSATION_IN_ID.fullmatch(str(record["recording_id"]))
+            call = str(labels.get("conversation", f"{in_id[1]}_{in_id[3]}" if in_id else record["recording_id"]))
+            kept = (*sorted(LABELS), "clock_shift", *ledger.settings.texts)
+            custom = ({"set": set_name} if set_name else {}) | {key: labels[key] for key in kept if key in labels}
+            speaker = str("" if record.get("speaker") is None else record["speaker"]).strip()
+            speaker = spellings[call](speaker) or ("" if channel is None else f"{audio.name}-{channel}")
+            start, text = _time(record["start"]), str(record.get("text") or "")
+            end = round(start + _time(record["duration"]), 8)
+            row = Row(where, audio, channel, speaker, start, end, text, custom, str(record["id"]))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            detail = f"it has no {error}" if isinstance(error, KeyError) else error
+            ledger.problems.fault(where, "unreadable row", detail)
             continue
-        calls[str(own.get("conversation", record["recording_id"]))].append(row)
-    ledger.add_all(calls)
+        calls[call].append((int(in_id["turn"]) if in_id else 0, row))
+    ledger.add_all({call: [row for _, row in sorted(rows, key=lambda pair: pair[0])] for call, rows in calls.items()})
+
+
+def _time(value: object) -> float:
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else seconds(str(value))
 
 
 def read_lhotse_recipe(source: Path, ledger: Ledger) -> None:
@@ -86,14 +86,20 @@ def _collect(source: Path, ledger: Ledger) -> tuple[dict[str, Record], list[Foun
             ledger.problems.fault(where, "duplicate id", record.get("id"))
         elif "recording_id" in record and "storage_type" not in record:
             supervisions.append((where, record, set_name))
+    seen: set[tuple[object, ...]] = set()
     for where, cut, set_name in [] if supervisions else cuts:
         try:
             recordings.setdefault(cut["recording"]["id"], cut["recording"])
-            supervisions += [
-                (where, each | {"start": each["start"] + cut["start"]}, set_name) for each in cut["supervisions"]
-            ]
-        except (KeyError, TypeError):
-            ledger.problems.fault(where, "unreadable row", "a cut needs one recording of its own")
+            for each in cut["supervisions"]:
+                start = round(_time(each["start"]) + _time(cut["start"]), 8)
+                # A supervision that crosses a window's edge is whole in both windows, maybe under two ids.
+                key = cut["recording"]["id"], round(start, 3), *map(str, map(each.get, ("duration", "channel", "text")))
+                if key not in seen:
+                    seen.add(key)
+                    supervisions.append((where, each | {"start": start, "recording_id": key[0]}, set_name))
+        except (KeyError, TypeError, ValueError) as error:
+            detail = error if isinstance(error, ValueError) else "a cut needs a start, and one recording of its own"
+            ledger.problems.fault(where, "unreadable row", detail)
     if not supervisions:
         raise UserError(f"{source}: holds no Lhotse supervisions or cuts (.jsonl.gz, .jsonl or .json)")
     return recordings, supervisions
@@ -103,22 +109,7 @@ def _records(files: list[Path]) -> Iterator[Found]:
     for path in files:
         words = re.split(r"[\W_]+", path.name.lower())
         set_name = next((name for word, name in SET_WORDS.items() if word in words), None)
-        yield from ((where, record, set_name) for where, record in _entries(path) if isinstance(record, dict))
-
-
-def _entries(path: Path) -> Iterator[tuple[str, Any]]:
-    where = str(path)
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            if ".jsonl" not in path.suffixes:
-                yield from ((f"{path}: entry {number}", entry) for number, entry in enumerate(json.load(file), 1))
-                return
-            for number, line in enumerate(file, 1):
-                where = f"{path}:{number}"
-                if line.strip():
-                    yield where, json.loads(line)
-    except (EOFError, RecursionError, TypeError, ValueError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"{where}: not a whole Lhotse manifest ({error})") from None
+        yield from ((where, record, set_name) for where, record in json_values(path) if isinstance(record, dict))
 
 
 def _audio(
@@ -126,17 +117,17 @@ def _audio(
 ) -> tuple[Audio, int | None]:
     """The one source that holds a supervision, and its channel there. Of several channels, the loudest is taken."""
     name, named = supervision["recording_id"], supervision.get("channel", 0)
-    channels: list[Any] = named if isinstance(named, list) else [named]
+    channels = [int(float(each)) for each in (named if isinstance(named, list) else [named])]
     if name not in recordings:
         raise ValueError(f"missing audio: no recording is named {name}")
     if changes := {each["name"] for each in recordings[name].get("transforms") or ()} - {"Resample"}:
         raise ValueError(f"{name} is perturbed by {min(changes)}; import the plain recording")
-    sources = recordings[name]["sources"]
+    sources = [each | {"channels": [int(float(c)) for c in each["channels"]]} for each in recordings[name]["sources"]]
     source = next((each for each in sources if {*channels} & {*each["channels"]}), None)
-    if source is None or source["type"] not in ("file", "command"):
+    if source is None or (kind := source["type"].strip().lower()) not in ("file", "command"):
         raise ValueError(f"{name} has no file or command for channel {named}")
-    own_name = name if len(sources) == 1 else f"{name}-{source['channels'][0]}"
+    source_name = name if len(sources) == 1 else f"{name}-{source['channels'][0]}"
     channel = source["channels"].index(channels[0]) if len(channels) == 1 else None
-    if source["type"] == "command":
-        return Audio(own_name, Source("command", source["source"])), channel
-    return Audio.file(own_name, locate(source["source"])), channel
+    if kind == "command":
+        return Audio(source_name, Source("command", source["source"])), channel
+    return Audio.file(source_name, locate(source["source"].strip())), channel

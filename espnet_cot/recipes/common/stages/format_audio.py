@@ -2,15 +2,25 @@
 
 import functools
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import soundfile
+
 from espnet_cot.console.errors import UserError
 from espnet_cot.console.progress import in_batches
+from espnet_cot.corpora.channels import is_turned_round, silent_sides
 from espnet_cot.corpora.problems import REPORT, Problems
-from espnet_cot.data.levels import silent_sides
-from espnet_cot.data.manifests import RECORDINGS, audio_digest, by_conversation, read_utterances, recording_digests
+from espnet_cot.data.levels import Meter
+from espnet_cot.data.manifests import (
+    RECORDINGS,
+    Utterance,
+    audio_digest,
+    by_conversation,
+    read_utterances,
+    recording_digests,
+)
 from espnet_cot.data.recordings import Recording, read_recordings, write_recordings
 from espnet_cot.data.sources import AudioError, Source, is_seekable, write_seekable
 from espnet_cot.files.atomic import replacing_file
@@ -50,7 +60,6 @@ def audio_digests(recipe: BaseRecipe) -> dict[str, str]:
 
 
 def _format_corpus(recipe: BaseRecipe, name: str, folder: Path, *, redo: bool) -> None:
-
     corpus, settings, problems = recipe.path(artifacts.corpus(name)), recipe.settings.corpora[name], Problems()
     recordings = read_recordings(corpus)
     paths = {each: folder / AUDIO / _copy_name(each) for each in recordings.values() if not is_seekable(each.source)}
@@ -72,8 +81,7 @@ def _format_corpus(recipe: BaseRecipe, name: str, folder: Path, *, redo: bool) -
             reason, detail = read_json(path.with_suffix(".json"))
             problems.fault(recording.source.source, reason, detail, rows.pop(recording.id))
             del recordings[recording.id]
-    for conversation in by_conversation(utterances).values():
-        problems.warnings += silent_sides(copies, conversation)
+    _check_channels(copies, utterances, problems)
     if paths:
         problems.check(corpus, rows.total(), settings.max_dropped_share)
     for leftover in set(folder.glob(COPIES)) - set(paths.values()):
@@ -84,14 +92,31 @@ def _format_corpus(recipe: BaseRecipe, name: str, folder: Path, *, redo: bool) -
     log.info("Formatted %d of %d recordings; the others are read where they are", len(copies), len(recordings))
 
 
-def _copy_name(recording: "Recording") -> str:
+def _check_channels(copies: dict[str, Recording], utterances: list[Utterance], problems: Problems) -> None:
+    """Stage 1 does not decode a shorten file, so one whose channels are the other way round is turned here."""
+    by_file: dict[Source, list[Utterance]] = defaultdict(list)
+    for utterance in utterances:
+        if utterance.recording in copies:
+            by_file[copies[utterance.recording].source].append(utterance)
+    for source, said in by_file.items():
+        if is_turned_round(Meter(source), said):
+            samples, rate = soundfile.read(source.source, dtype="int16")
+            with replacing_file(Path(source.source)) as draft:
+                soundfile.write(draft, samples[:, ::-1], rate)
+            problems.note("channels corrected by the audio", said[0].recording)
+    for conversation in by_conversation(utterances).values():
+        problems.warnings += silent_sides(
+            lambda name: Meter(copies[name].source) if name in copies else None, conversation
+        )
+
+
+def _copy_name(recording: Recording) -> str:
     files = [Path(recording.source.source)] if recording.source.type == "file" else []
     return f"{fingerprint(recording.source, recording.frames, files_digest(files))}.flac"
 
 
-def _format(copies: list[tuple[Path, "Recording"]]) -> None:
+def _format(copies: list[tuple[Path, Recording]]) -> None:
     """Write each copy or, beside where it would be, why it cannot be made."""
-
     for [(path, recording)] in in_batches(copies, 1, "files"):
         try:
             with replacing_file(path) as draft:

@@ -21,7 +21,7 @@ from espnet_cot.data.manifests import (
 )
 from espnet_cot.data.marks import MARKS, Marks, copies
 from espnet_cot.data.splits import assign_sets
-from espnet_cot.data.turns import build_exchanges, build_single_turns
+from espnet_cot.data.turns import BACKCHANNEL, TOO_LONG, build_exchanges, build_single_turns
 from espnet_cot.files.digests import weights_digest
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.recipes.common import artifacts
@@ -33,11 +33,20 @@ from espnet_cot.recipes.dialogue.restoring import restored
 log = logging.getLogger(__name__)
 
 SHOWN_ROLES = 8
+# By the reason for which an utterance is in no exchange.
+REMEDIES = {
+    BACKCHANNEL: "lower turns.min_words",
+    TOO_LONG: "give the transcript finer times, or raise turns.max_seconds",
+    "wholly overlapped": "check the times, or set turns.drop_overlapped=false",
+    "no other speaker": "a conversation needs two speakers, and if each has a file, a name that these files share",
+    "no adjacent turn": "name two speakers who take turns, or raise turns.max_gap",
+    "role may not reply": "name a role of the corpus in turns.reply_roles",
+}
 
 
 @dataclass
 class Conversation:
-    own_set: str | None
+    given_set: str | None
     fixed: bool  # conf sends its whole corpus there
     exchanges: list[Exchange]
     dropped: Dropped
@@ -61,21 +70,24 @@ def run(recipe: Recipe) -> None:
     }
     conversations = dict(each for name in corpora for each in _conversations(recipe, name, recordings[name]))
     roles = _roles(conversations.values())
-    own_sets = {name: each.own_set for name, each in conversations.items() if each.exchanges}
-    if not own_sets:
-        why = listed([reason for each in conversations.values() for _, reason in each.dropped])
-        raise UserError(f"the corpus gives no exchange under the `turns` settings; utterances left out: {why}")
+    given_sets = {name: each.given_set for name, each in conversations.items() if each.exchanges}
+    if not given_sets:
+        reasons = [reason for each in conversations.values() for _, reason in each.dropped]
+        remedies = "".join(
+            f"; {REMEDIES[reason]}" for reason, _ in Counter(reasons).most_common(2) if reason in REMEDIES
+        )
+        raise UserError(f"the corpus gives no exchange; utterances left out: {listed(reasons)}{remedies}")
     fixed = {name for name, each in conversations.items() if each.fixed}
     draws = {name: each.exchanges[0].turn.drawn_as for name, each in conversations.items() if each.exchanges}
     loans = _earlier_loans(report.folder)
-    assigned, lent = assign_sets(own_sets, recipe.settings.split, loans, recipe.sets, fixed, draws)
+    assigned, lent = assign_sets(given_sets, recipe.settings.split, loans, recipe.sets, fixed, draws)
     audio = audio_digests(recipe)
     marks = {name: Marks.of(conversations[name].exchanges, audio) for name in assigned}
-    copied = copies(marks, {name: own for name, own in assigned.items() if own in recipe.sets})
+    copied = copies(marks, {name: set_name for name, set_name in assigned.items() if set_name in recipe.sets})
     sets: dict[str, list[Exchange]] = {name: [] for name in recipe.sets}
     dropped: dict[str, Dropped] = {}
     for name, each in conversations.items():
-        set_name = assigned.get(name) or each.own_set or NO_SET
+        set_name = assigned.get(name) or each.given_set or NO_SET
         dropped.setdefault(set_name, []).extend(each.dropped)
         if name in copied:
             log.warning("Warning: %s is left out of %s, for %s holds a copy of it", name, set_name, copied[name])
@@ -87,16 +99,17 @@ def run(recipe: Recipe) -> None:
     if limit := recipe.settings.split.max_train_exchanges:
         dropped["train"] += [(exchange.id, "split.max_train_exchanges") for exchange in sets["train"][limit:]]
         del sets["train"][limit:]
-    if empty := [name for name, own in sets.items() if not own]:
+    if empty := [name for name, exchanges in sets.items() if not exchanges]:
         raise UserError(f"every conversation of {empty[0]} is a copy of one that is held out; remove the copies")
     for name, plan in plans.items():
         sets[name] = restored(recipe, name, sets[name])
         used = {turn.recording for turn in turns_of(sets[name])}
         with plan.building() as folder:
             write_exchanges(folder, sets[name])
-            Marks.union(marks[own] for own in {each.turn.conversation for each in sets[name]}).write(folder / MARKS)
+            Marks.union(marks[call] for call in {each.turn.conversation for each in sets[name]}).write(folder / MARKS)
             write_manifest(
-                folder / RECORDINGS, (each for own in recordings.values() for key, each in own.items() if key in used)
+                folder / RECORDINGS,
+                (each for by_id in recordings.values() for key, each in by_id.items() if key in used),
             )
     with report.building() as folder:
         write_report(recipe, folder, sets, dropped, {"conversations": assigned, "lent": lent, "roles": roles})
@@ -114,8 +127,8 @@ def _conversations(recipe: Recipe, corpus: str, recordings: dict[str, Record]) -
             (utterance.id, "audio not decoded") for utterance in utterances if utterance.recording not in recordings
         ]
         roles = Counter(str(each.custom["role"]) for each in utterances if "role" in each.custom)
-        own_set = whole_set or _own_set(utterances)
-        yield name, Conversation(own_set, whole_set is not None, built.exchanges, dropped, roles)
+        given_set = whole_set or _given_set(utterances)
+        yield name, Conversation(given_set, whole_set is not None, built.exchanges, dropped, roles)
 
 
 def _roles(conversations: Iterable[Conversation]) -> dict[str, Record]:
@@ -132,7 +145,7 @@ def _roles(conversations: Iterable[Conversation]) -> dict[str, Record]:
     return {role: {"utterances": count, "replies": replies[role]} for role, count in spoken.items()}
 
 
-def _own_set(conversation: list[Utterance]) -> str | None:
+def _given_set(conversation: list[Utterance]) -> str | None:
     """A conversation that its corpus puts in two sets is kept whole, and out of training."""
     named = sorted(
         {each.custom["set"] for each in conversation if "set" in each.custom},
