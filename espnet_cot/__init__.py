@@ -1,5 +1,6 @@
 """Chain-of-thought spoken dialogue. `load` is the Python API; see docs/inference.md."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from espnet_cot.api.joint import JointModel
 
 __all__ = ["UserError", "load"]
+
+# ONNX Runtime, which runs the voice detector, would report its use to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def load(model: str | Path, *, ngpu: int = 0, settings: Iterable[str] = ()) -> "DialogueModel | JointModel":

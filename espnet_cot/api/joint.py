@@ -20,15 +20,27 @@ PROMPT_SECONDS = 30
 
 class JointModel:
     def __init__(self, name: str | Path, folder: Path, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
-        self.settings, self._name, self._device = JointInferenceSettings.read(folder, settings), name, pick_device(ngpu)
+        self.settings, self.name, self._device = (
+            JointInferenceSettings.read(folder, settings),
+            str(name),
+            pick_device(ngpu),
+        )
         self._runner = Runner(folder, self.settings.decode, self._device)
+
+    @property
+    def sample_rate(self) -> int:
+        return self._runner.sample_rate
+
+    @property
+    def lacks_voice(self) -> bool:
+        return self._runner.bundle.description.prompted and self._runner.bundle.voice is None
 
     def transcribe(self, audio: Audio) -> str:
         return self.transcribe_all([audio])[0]
 
     def transcribe_all(self, audios: Sequence[Audio | Clip]) -> list[str]:
         """Audio with no speech gives an empty transcript."""
-        self._require("stt", "transcribe")
+        self.require("stt", "transcribe")
         return self._runner.hear(
             [self.listen(audio).samples for audio in audios], detect_speech=self.settings.detect_speech
         )
@@ -47,10 +59,9 @@ class JointModel:
 
     def log_mels(self, texts: Sequence[str], voice: Audio | None = None) -> list[Floats]:
         """[frames, bins] for each text, for a vocoder of your own."""
-        self._require("tts", "speak")
         for text in texts:
-            self._check(text)
-        return self._runner.speak(texts, [self._prompt(voice)] * len(texts), self._runner.passes["tts"])[-1]
+            self.check_text(text)
+        return self._runner.speak(texts, [self.voice_prompt(voice)] * len(texts), self._runner.passes["tts"])[-1]
 
     def listen(self, audio: Audio | Clip, *, allow_silence: bool = True) -> Clip:
         """Read and check one input, so that a caller can set bad ones aside before it makes a batch."""
@@ -61,15 +72,19 @@ class JointModel:
         return clip
 
     def respond(self, *_: object, **__: object) -> NoReturn:
-        raise UserError(f"{self._name}: is a joint STT and TTS model, which can transcribe and speak, but not respond")
+        raise UserError(f"{self.name}: is a joint STT and TTS model, which can transcribe and speak, but not respond")
 
-    respond_all = conversation = require_dialogue = respond
+    respond_all = conversation = require_dialogue = require_listening = respond
 
-    def _require(self, task: str, verb: str) -> None:
-        if not self._runner.passes[task]:
-            raise UserError(f"{self._name}: cannot {verb}, for it was not trained on the task {task}")
+    def was_trained_on(self, task: str) -> bool:
+        return bool(self._runner.passes[task])
 
-    def _check(self, text: str) -> None:
+    def require(self, task: str, verb: str) -> None:
+        if not self.was_trained_on(task):
+            raise UserError(f"{self.name}: cannot {verb}, for it was not trained on the task {task}")
+
+    def check_text(self, text: str) -> None:
+        self.require("tts", "speak")
         if len(text) > (limit := self.settings.max_text_characters):
             raise UserError(f"the text is longer than {limit} characters; speak it in parts")
         if not plain(text):
@@ -78,16 +93,16 @@ class JointModel:
         if unknown := sorted({*bundle.alphabet.unknown(text), *({*plain(text)} & {*bundle.description.unspoken})}):
             listed = " ".join(each if each.isprintable() else ascii(each) for each in unknown[:20])
             advice = "; write numbers in words" if any(map(str.isdigit, unknown)) else ""
-            raise UserError(f"the text holds characters that {self._name} never saw in training: {listed}{advice}")
+            raise UserError(f"the text holds characters that {self.name} never saw in training: {listed}{advice}")
 
-    def _prompt(self, voice: Audio | None) -> Floats | None:
+    def voice_prompt(self, voice: Audio | None) -> Floats | None:
         bundle = self._runner.bundle
         if voice is None:
-            if bundle.description.prompted and bundle.voice is None:
-                raise UserError(f"{self._name}: has no default voice; give a few seconds of speech with --voice")
+            if self.lacks_voice:
+                raise UserError(f"{self.name}: has no default voice; give a few seconds of speech with --voice")
             return self._runner.prompt(None)
         if not bundle.description.prompted:
-            raise UserError(f"{self._name}: has one voice, and takes no prompt")
+            raise UserError(f"{self.name}: has one voice, and takes no prompt")
         clip = read_clip(voice, self._runner.sample_rate, PROMPT_SECONDS, cut=True)
         return self._runner.prompt(self.listen(clip, allow_silence=False).samples)
 

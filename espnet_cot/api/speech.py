@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from espnet_cot.data.audio import Samples, write_wav
 from espnet_cot.models.speechlm.decoding.cleanup import was_cut
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.scoring.endings import is_too_short, sounding_seconds
 
 if TYPE_CHECKING:
@@ -59,9 +60,7 @@ class Response:
         seconds: float,
     ) -> "Response":
         """Of a reply whose audio came all at once."""
-        texts, first_audio = (
-            {**given, **{name: own.cleaned for name, own in written.items()}},
-            seconds if audio else None,
-        )
-        uncut = {name: own.raw for name, own in written.items() if was_cut(own.raw, own.cleaned)}
-        return cls(texts.get("transcript"), texts.get("reply"), audio, texts, truncated, first_audio, seconds, uncut)
+        texts = {**given, **{name: text.cleaned for name, text in written.items()}}
+        uncut = {name: text.raw for name, text in written.items() if was_cut(text.raw, text.cleaned)}
+        first_audio = seconds if audio else None
+        return cls(texts.get(TRANSCRIPT), texts.get(REPLY), audio, texts, truncated, first_audio, seconds, uncut)

@@ -1,1 +1,1 @@
-"""`espnet-cot demo`: a conversation in the browser. It needs the extra [demo]."""
+"""`espnet-cot demo`: a conversation in the browser, as a client of the server. It needs the extra [demo]."""

@@ -2,13 +2,16 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import example, given, strategies
 
 import espnet_cot
 from espnet_cot.api.conversation import Written
 from espnet_cot.cli.main import main
 from espnet_cot.console.errors import UserError
+from espnet_cot.models.speechlm.decoding.cleanup import clean, settled_start
 from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
 from espnet_cot.models.speechlm.sequences.history import HISTORY
+from espnet_cot.models.speechlm.settings import CleanupSettings
 from tests.invented import babble, put
 
 QUESTIONS = [(babble(0.6, 8000, seed), 8000) for seed in range(5)]
@@ -97,3 +100,14 @@ def test_the_command_takes_its_inputs_as_successive_turns(talker, tmp_path, caps
     assert apart[0]["reply"] == apart[1]["reply"] == together[0]["reply"] != together[1]["reply"]
     assert all(0 < each["first_audio_seconds"] < each["total_seconds"] for each in together)
     assert all(0 < each["first_audio_seconds"] == each["total_seconds"] for each in apart)
+
+
+@given(
+    strategies.lists(strategies.sampled_from(["a", "b", "A.", "c", " ", " ", "\n"]), max_size=60), strategies.booleans()
+)
+@example(list("x a b a b a b a b a b y"), True)
+def test_what_is_shown_of_a_reply_while_it_is_written_is_never_cut(pieces, enabled):
+    settings = CleanupSettings(enabled=enabled)
+    starts = [settled_start("".join(pieces[:length]), settings) for length in range(len(pieces) + 1)]
+    assert all(clean("reply", "".join(pieces), {}, settings).startswith(start) for start in starts)
+    assert settled_start("one two thr", settings) == "one two"

@@ -60,5 +60,21 @@ def clean_reply(text: str, transcript: str | None, settings: CleanupSettings) ->
     return re.sub(r"(?<=\S)[^\S\n]+", " ", kept)
 
 
+def settled_start(reply: str, settings: CleanupSettings) -> str:
+    """Of a reply that is still being written: the whole words that no clean-up can cut, however it goes on."""
+    words = re.findall(r"\s*\S+(?=\s)", reply)
+    if not settings.enabled:
+        return "".join(words)
+    if settings.cut_third_pair or settings.reply_ratio:
+        return ""
+    # Words that repeat those of `size` places earlier may yet turn out to be a loop.
+    keys, doubtful = _keys([word.strip() for word in words]), 0
+    for size in range(1, len(keys)):
+        run = next((n for n in range(len(keys) - size) if keys[-1 - n] != keys[-1 - n - size]), len(keys) - size)
+        doubtful = max(doubtful, run)
+    cut = len(cut_loop("".join(words)).split())
+    return clean_reply("".join(words[: min(cut, len(words) - doubtful)]), None, settings)
+
+
 def _keys(words: list[str]) -> list[str]:
     return [word.strip(".,;:!?\"'").casefold() for word in words]

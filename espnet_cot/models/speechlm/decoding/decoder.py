@@ -14,6 +14,7 @@ from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.models.speechlm.decoding.cleanup import clean
 from espnet_cot.models.speechlm.decoding.drafts import Pointer
 from espnet_cot.models.speechlm.decoding.generation import Generation
+from espnet_cot.models.speechlm.decoding.labels import LabelChoice
 from espnet_cot.models.speechlm.decoding.prompt_cache import PromptCache
 from espnet_cot.models.speechlm.decoding.sampling import choose, uniform_draws
 from espnet_cot.models.speechlm.network.chat_model import ChatLM
@@ -27,7 +28,7 @@ from espnet_cot.models.speechlm.settings import DecodeSettings, Sampling
 from espnet_cot.units.store import Units
 
 GPU_LOOK_EVERY = 8  # steps; to see whether all have ended, the host must wait for the device
-TIMING_SPREAD = 0.2  # of the talker's log lengths, at temperature 1
+TIMING_JITTER = 0.2  # the deviation of the talker's log lengths, at temperature 1
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,7 @@ class Decoder:
                 continue
             if isinstance(self._model, ChatLM):
                 [[speech]] = self._talk(self._model, context, sequence, [name], known, 1)
-                yield from ((target, Frames(frame[None], last=False, truncated=False)) for frame in speech.units)
-                yield target, Frames(speech.units[:0], last=True, truncated=speech.truncated)
+                yield target, Frames(speech.units, last=True, truncated=speech.truncated)
                 continue
             states = self._prompt(context, sequence, known)
             sent, (generation, steps) = 0, self._speak(context, states, [name], 1, look_every=1)
@@ -110,7 +110,7 @@ class Decoder:
     def prefill_history(self, chain: Chain, history: History, context: PromptCache) -> None:
         """Leave in the cache what the next turn begins with, and no more."""
         context.prefill([opening := rows_of(self._renderer.opening(chain.sequences[0], {HISTORY: history}))])
-        context.cache.shrink_to(len(opening))
+        context.cut_back_to(opening)
 
     def _decode_batch(self, chain: Chain, names: list[str], known: list[dict[str, Value]]) -> list[Decoded]:
         context, results = PromptCache(self._model, len(names)), [Decoded() for _ in names]
@@ -121,10 +121,9 @@ class Decoder:
                 for result, text in zip(results, texts, strict=True):
                     result.texts[link.target] = text
             elif isinstance(self._model, ChatLM):
-                for result, own in zip(
-                    results, self._talk(self._model, context, sequence, names, known, count), strict=True
-                ):
-                    result.samples += own
+                talked = self._talk(self._model, context, sequence, names, known, count)
+                for result, samples in zip(results, talked, strict=True):
+                    result.samples += samples
             else:
                 spoken = _finish(*self._speak(context, self._prompt(context, sequence, known), names, count))
                 for number, (rows, frames, ended) in enumerate(spoken):
@@ -143,11 +142,11 @@ class Decoder:
         """Each text is also added to what is known."""
         has_draft = DRAFT in link.given and not link.composes and isinstance(self._model, ChatLM)
         drafts = [self._renderer.text.encode(str(fields[DRAFT])) for fields in known] if has_draft else None
-        states = self._prompt(context, sequence, known)
-        sampling = getattr(self._settings, sequence.all_fields[link.target].decode)
-        written, texts = self._write(context, states, names, link.target, sampling, drafts), []
+        states, declared = self._prompt(context, sequence, known), sequence.all_fields[link.target]
+        sampling, values = self._settings.sampling_of(link.target, declared), declared.values
+        written, texts = self._write(context, states, names, link.target, sampling, drafts, values), []
         for fields, (raw, truncated) in zip(known, written, strict=True):
-            fields[link.target] = cleaned = clean(link.target, raw, fields, self._settings.cleanup)
+            fields[link.target] = cleaned = raw if values else clean(link.target, raw, fields, self._settings.cleanup)
             texts.append(Text(raw, cleaned, truncated))
         return texts
 
@@ -159,36 +158,50 @@ class Decoder:
         target: str,
         sampling: Sampling,
         drafts: list[list[int]] | None,
+        values: list[str],
     ) -> list[tuple[str, bool]]:
+        """Each text, and whether it reached its limit. Where there are `values`, it is one of them."""
         model, vocabulary, text = self._model, self._vocabulary, self._renderer.text
-        limits, starts = self.limits(names, target), list(map(len, context.rows))
+        spelt = [text.encode(value) for value in values]
+        label = LabelChoice(spelt, vocabulary.text_size, len(names), model.device) if values else None
+        limits = [label.longest] * len(names) if label else self.limits(names, target)
+        starts = list(map(len, context.rows))
         draws, copied = self._draws([(name, target) for name in names], (max(limits) + 1,)), [0] * len(names)
         if drafts and any(drafts) and sampling.temperature == 0:
-            states, copied = self._copy(context, states, [own[:most] for own, most in zip(drafts, limits, strict=True)])
+            allowed = [draft[:most] for draft, most in zip(drafts, limits, strict=True)]
+            states, copied = self._copy(context, states, allowed)
         pointer = Pointer(drafts, vocabulary.text_size, model.device, copied) if drafts else None
 
         def pick(states: Tensor, draws: Tensor, _first: bool) -> tuple[Tensor, Tensor]:
-            pieces = choose(self._text_logits(states, pointer.expected if pointer else None), sampling, draws)
-            if pointer:
-                pointer.advance(pieces)
+            logits = self._text_logits(states, pointer.expected if pointer else None)
+            pieces = choose(label.restricted(logits) if label else logits, sampling, draws)
+            if follower := pointer or label:
+                follower.advance(pieces)
             ids = pad(pieces[:, None] + vocabulary.first_text_id, (0, vocabulary.streams - 1), value=PAD)
             return ids, pieces == vocabulary.text_size
 
         left = [most - done for most, done in zip(limits, copied, strict=True)]
         generation = Generation(context, pick, draws, left, (0,) * vocabulary.streams)
         steps = generation.run(states, look_every=self._look_every, may_drop=False, graphs=self._graphs)
+        steps = self._while_writing(target, generation, steps)
         made = [(rows[:length], ended) for rows, length, ended in _finish(generation, steps)]
         context.rows = [np.concatenate([prompt, rows]) for prompt, (rows, _) in zip(context.rows, made, strict=True)]
+        if label:
+            return [(values[number], False) for number in label.chosen()]
         pieces = (rows[start:, 0] - vocabulary.first_text_id for rows, start in zip(context.rows, starts, strict=True))
-        return [(text.decode(own.tolist()), not ended) for own, (_, ended) in zip(pieces, made, strict=True)]
+        return [(text.decode(written.tolist()), not ended) for written, (_, ended) in zip(pieces, made, strict=True)]
+
+    def _while_writing(self, target: str, generation: Generation, steps: Iterator[int]) -> Iterator[int]:
+        """For a subclass that shows a text as it grows."""
+        return steps
 
     def _copy(self, context: PromptCache, first: Tensor, drafts: list[list[int]]) -> tuple[Tensor, list[int]]:
         """Check whole drafts in one pass: the states where greedy decoding departs from each, and the pieces before."""
         tails = [self._vocabulary.text_rows(draft, ended=False) for draft in drafts]
         states, copied = torch.cat([first[:, None], context.try_out(tails)], dim=1), []
-        for own, draft in zip(states, drafts, strict=True):
-            expected = torch.tensor(draft, dtype=torch.int64, device=own.device)
-            agrees = self._text_logits(own[: len(draft)], expected).argmax(dim=1) == expected if draft else expected
+        for tried, draft in zip(states, drafts, strict=True):
+            expected = torch.tensor(draft, dtype=torch.int64, device=tried.device)
+            agrees = self._text_logits(tried[: len(draft)], expected).argmax(dim=1) == expected if draft else expected
             copied.append(int(agrees.cumprod(dim=0).sum()))
         context.rows = [np.concatenate([p, t[:n]]) for p, t, n in zip(context.rows, tails, copied, strict=True)]
         return states[range(len(drafts)), copied], copied
@@ -207,20 +220,16 @@ class Decoder:
     ) -> list[list[Speech]]:
         """The first sample is the talker's best guess. The others vary its timing."""
         voices = [model.voice_named(cast("str | Units | None", fields.get(VOICE))) for fields in known]
-        named, learnt = (
-            [own | {VOICE: v} for own, v in zip(known, voices, strict=True)],
-            model.talker.description.learnt,
-        )
+        named = [fields | {VOICE: voice} for fields, voice in zip(known, voices, strict=True)]
+        learnt = model.talker.description.learnt
         states = self._prompt(context, sequence, named) if {*voices} & {*learnt} else None
 
         def sample(owner: int, number: int) -> Speech:
             text, voice = str(known[owner][str(sequence.links[-1].spoken_field)]), voices[owner]
             state = states[owner] if states is not None and voice in learnt else None
-            spread, seed = (
-                TIMING_SPREAD * self._settings.speech.temperature,
-                seed_from(self._settings.seed, names[owner], number),
-            )
-            units = model.talk(text, voice, state, spread * bool(number), seed, self._max_frames + 1)
+            jitter = TIMING_JITTER * self._settings.speech.temperature if number else 0
+            seed = seed_from(self._settings.seed, names[owner], number)
+            units = model.talk(text, voice, state, jitter, seed, self._max_frames + 1)
             return Speech(units[: self._max_frames], len(units) > self._max_frames)
 
         return [[sample(owner, number) for number in range(count)] for owner in range(len(names))]

@@ -19,7 +19,7 @@ class PromptCache:
     def prefill(self, prompts: list[Rows]) -> Tensor:
         """Feed each prompt from where it departs from the cache, and return the last states: [batch, width]."""
         pairs = zip(self.rows, prompts, strict=True)
-        starts = [self._model.resumable(prompt, _shared_rows(held, prompt[:-1])) for held, prompt in pairs]
+        starts = [self._model.resumable(prompt, shared_rows(held, prompt[:-1])) for held, prompt in pairs]
         tails = [prompt[start:] for prompt, start in zip(prompts, starts, strict=True)]
         self.rows = [prompt[:start] for prompt, start in zip(prompts, starts, strict=True)]  # in case feeding fails
         states = self.try_out(tails)
@@ -37,7 +37,15 @@ class PromptCache:
     def feed(self, rows: Tensor, starts: Tensor, reach: int) -> Tensor:
         """Rows [batch, rows, streams] go in at each sequence's start [batch], and none goes beyond `reach`."""
         self.cache.seek(starts[:, None] + torch.arange(rows.shape[1], device=rows.device), reach)
+        return self._run_model(rows)
+
+    def _run_model(self, rows: Tensor) -> Tensor:
         return self._model(rows, self.cache)
+
+    def cut_back_to(self, prefix: Rows) -> None:
+        """Of a single sequence: keep what it shares with `prefix`, and free the rest."""
+        self.rows = [prefix[: shared_rows(self.rows[0], prefix)]]
+        self.cache.shrink_to(len(self.rows[0]))
 
     def fork(self, samples: int) -> None:
         """Each sequence becomes several, which can only grow."""
@@ -45,6 +53,6 @@ class PromptCache:
         self.rows = [rows for rows in self.rows for _ in range(samples)]
 
 
-def _shared_rows(first: Rows, second: Rows) -> int:
+def shared_rows(first: Rows, second: Rows) -> int:
     length = min(len(first), len(second))
     return int((first[:length] == second[:length]).all(axis=1).cumprod().sum())

@@ -87,14 +87,15 @@ class SharedPromptKVCache(KVCache):
             self._masks[window] = torch.cat(parts, dim=3).to(query.dtype)
         grouped = query.reshape(*keys.shape[:2], -1, query.shape[3]) * scale
         scores = torch.cat([self._by_prompt(grouped, prompt_keys.mT), grouped @ keys.mT], dim=3)
-        on_prompt, on_own = scores.add_(self._masks[window]).softmax(dim=3).split([self._longest, self._used], dim=3)
-        return (self._by_prompt(on_prompt, prompt_values) + on_own @ values).reshape_as(query)
+        on_prompt, on_sample = scores.add_(self._masks[window]).softmax(dim=3).split([self._longest, self._used], dim=3)
+        return (self._by_prompt(on_prompt, prompt_values) + on_sample @ values).reshape_as(query)
 
-    def _by_prompt(self, own: Tensor, shared: Tensor) -> Tensor:
+    def _by_prompt(self, by_sample: Tensor, shared: Tensor) -> Tensor:
         """[samples, heads, group, n] @ [prompts, heads, n, m], in one product for each prompt and head."""
-        (prompts, samples), group = self._shape, own.shape[2]
-        if is_thinned := len(own) < prompts * samples:
-            own = own.new_zeros(prompts * samples, *own.shape[1:]).index_copy_(0, self._slots, own)
-        product = own.unflatten(0, self._shape).transpose(1, 2).flatten(2, 3) @ shared
+        (prompts, samples), group = self._shape, by_sample.shape[2]
+        if is_thinned := len(by_sample) < prompts * samples:
+            full = by_sample.new_zeros(prompts * samples, *by_sample.shape[1:])
+            by_sample = full.index_copy_(0, self._slots, by_sample)
+        product = by_sample.unflatten(0, self._shape).transpose(1, 2).flatten(2, 3) @ shared
         product = product.unflatten(2, (samples, group)).transpose(1, 2).flatten(0, 1)
         return product[self._slots] if is_thinned else product
