@@ -252,7 +252,8 @@ class DialogueModel:
         parts = self._parts
         assert parts is not None
         search = parts.recogniser_precision, parts.recogniser_beams
-        return Whisper(parts.recogniser, self._device, *search, detect_speech=False)  # `listen` has looked already
+        # `listen` has looked for speech already.
+        return Whisper(parts.recogniser, self._device, *search, detect_speech=False, phrases=parts.phrases)
 
     def _decode(self, chain: Chain, examples: Sequence[Fields]) -> list[Decoded]:
         names = [self.seed_name(each) for each in examples]

@@ -12,7 +12,7 @@ NOT_COMPUTED = "not computed"
 HEADLINES = (
     *("given_transcript_wer", "asr_wer", "text_rouge1"),
     *("speech_wer", "speech_rouge1", "selected_speech_wer", "selected_speech_rouge1"),
-    *("text_needed_word", "speech_needed_word", "cut_share"),
+    *("text_needed_word", "speech_needed_word", "human_needed_word", "cut_share"),
 )
 TESTED = ("speech_rouge1", "selected_speech_rouge1", "speech_wer", "text_rouge1", "asr_wer")
 TEST_NOTE = (

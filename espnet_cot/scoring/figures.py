@@ -97,6 +97,8 @@ class Figures:
             self.ratios["given_transcript_wer"] = [
                 self._metrics.word_errors(each.truths[TRANSCRIPT], each.given_transcript or "") for each in outputs
             ]
+        if REPLY in outputs[0].texts and any(each.needed_word for each in outputs):  # how often a person says it
+            self.ratios["human_needed_word"] = [self._metrics.holds(e.needed_word, e.truths[REPLY]) for e in outputs]
         for name in outputs[0].texts:
             truths, texts = [each.truths[name] for each in outputs], [each.texts[name] for each in outputs]
             if name == TRANSCRIPT:

@@ -45,5 +45,5 @@ def with_base_defaults(bundled: list[Layer], layers: list[Layer]) -> list[Layer]
         if sets_parts:
             raise UserError(f"{sets_parts}: model.base names the parts of `base`, and {init} has its own; leave it out")
         return [*bundled, *base_layers(), *layers, Layer("model", {"model": {"base": None}})]
-    undoing = Layer("model", {"model": {"init": init, "base": None, "learn_voices": []}})
+    undoing = Layer("model", {"model": {"init": init, "base": None, "learn_voices": [], "learn_phrases": False}})
     return [*bundled, *layers, *[undoing] * has_left]

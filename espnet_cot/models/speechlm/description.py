@@ -31,6 +31,7 @@ class Parts(Section):
     recogniser: str
     recogniser_precision: Precision
     recogniser_beams: int = 1
+    phrases: dict[str, int] = stored_if_any({})  # that the recogniser has learnt to expect
     instruction: str
     end_pieces: list[int]  # with which the chat model ends an answer
     talker: TalkerDescription

@@ -81,6 +81,7 @@ class ModelSettings(Section):
     opuslm: str | None = None  # the same, from a checkpoint in OpusLM's format
     base: BaseSettings | None = None
     learn_voices: list[str] = []  # speakers or roles whose replies teach the talker a voice of that name
+    learn_phrases: bool = Field(default=False, exclude_if=lambda on: not on)  # the users', for the recogniser to expect
     scratch: ScratchSettings = ScratchSettings()
     head: HeadSettings = HeadSettings()
     voice_seconds: PositiveFloat = 3.0

@@ -19,6 +19,7 @@ CENTROIDS = Artifact("dump/centroids", 4, "recipes.dialogue.centroids recipes.co
 BASE = Artifact("dump/base", 4, "recipes.dialogue.starting_point")
 OPUSLM = Artifact("dump/opuslm", 4, "recipes.dialogue.opuslm -models.speechlm.decoding.decoder")
 TEXT = Artifact("dump/text", 4, "recipes.dialogue.stages.fit_tokenizers")
+PHRASES = Artifact("dump/phrases", 5, "recipes.dialogue.drafts -models.speechlm.description")
 PRETRAINED = Artifact("exp/pretrain/model", 7, TRAINING)
 REPORT = Artifact("exp/report", 12, f"recipes.dialogue.stages.report {REPORTING}")
 

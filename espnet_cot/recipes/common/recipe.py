@@ -56,8 +56,8 @@ class BaseRecipe(Workspace):
 
     def needs(self) -> Iterator[Need]:
         """The extras and models that its stages use."""
-        if any(corpus.kind == "mini" for corpus in self.settings.corpora.values()):
-            yield Need([1], "the corpus mini", extra="mini")
+        for kind in sorted({corpus.kind for corpus in self.settings.corpora.values()} & {"mini", "dialogues"}):
+            yield Need([1], f"the corpus {kind}", extra="mini")
         yield judge_need(self.settings.score, 11)
         if self.settings.score.utmos:
             yield Need([11], "score.utmos", extra="utmos")

@@ -72,6 +72,7 @@ def _summary(exchanges: list[Exchange]) -> Record:
         "exchanges": len(exchanges),
         "hours": round(sum(turn.duration for turn in turns) / 3600, 3),
         "model-labelled turns": sum("model_labelled" in turn.custom for turn in turns),
+        "synthetic turns": sum("synthetic" in turn.custom for turn in turns),
     }
 
 

@@ -11,6 +11,7 @@ from espnet_cot.pipeline.stamps import Plan
 from espnet_cot.pipeline.workspace import Artifact
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.training_run import run_training
+from espnet_cot.recipes.dialogue.drafts import phrases_used
 from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.recipes.dialogue.rehearsal import answers_used
 from espnet_cot.recipes.dialogue.stages import index
@@ -57,7 +58,7 @@ class Phase:
         recipe, model = self.recipe, self.recipe.settings.model
         used = [*((name, "train") for name in self.mix), *((name, "dev") for name in self.dev_chains)]
         inputs = [artifacts.TEXT, *map(artifacts.units, index.SETS), *(artifacts.index(*pair) for pair in used)]
-        inputs += answers_used(recipe, self.settings, self.chain)
+        inputs += answers_used(recipe, self.settings, self.chain) + phrases_used(recipe)
         settings = {
             "model": model,
             "starting_point": starting_point(recipe),

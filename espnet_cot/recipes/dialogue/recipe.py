@@ -42,6 +42,8 @@ class Recipe(BaseRecipe):
             raise UserError(
                 "model.learn_voices is for the base model's talker; set model.init to base, or leave it out"
             )
+        if model.learn_phrases and not self.is_from_base:
+            raise UserError("model.learn_phrases is for the base model's recogniser; set model.init to base")
         for name in self.settings.score.metrics:
             local_file(self.root, name)  # now, and not after training
         earlier = read_stamp(self.path(artifacts.model(flags.tag))) if flags.tag else None
@@ -102,7 +104,7 @@ class Recipe(BaseRecipe):
                 yield Need([9, 10], "cascade.voice", settings.cascade.voice, "mini", may_be_file=True)
             elif system.source == "speechlm":
                 speaks = units.has_codec and modality_of(self.chains[system.chain].targets[-1]) == "speech"
-            if speaks and settings.decode.samples > 1:
+            if speaks and self.settings.test.speak and settings.decode.samples > 1:
                 yield (
                     judge_need(settings.score, 10)
                     if settings.select.by_judge

@@ -32,11 +32,15 @@ def decode(responder: SpeechLmResponder, exchanges: Sequence[Exchange], folder: 
     bundle = Bundle.load(responder.model_folder, pick_device(recipe.flags.ngpu)).for_decoding(settings.decode.precision)
     chain = recipe.chains[system.chain] if responder.has_own_chain else bundle.description.chain
     whole_set = read_exchanges(recipe.path(artifacts.data(set_name)))
-    drafts = read_drafts(recipe, set_name) if bundle.description.parts else None
+    drafts = read_drafts(recipe, set_name, by=parts) if (parts := bundle.description.parts) else None
     units, voice_frames = open_units(recipe, set_name), bundle.description.voice_frames
     examples = ChainDataset(TurnTable.of(whole_set), units, voice_frames, drafts)
     if drafts is not None:
         bundle.prepare_for_chain(chain, [chain], voice_frames)  # it can run a task that it was never trained for
+    if not settings.test.speak:
+        if not (written := _written_part(chain)):
+            raise UserError(f"{system.name}: its chain writes no text, so test.speak must be true")
+        chain = written
     transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
     if transcripts and TRANSCRIPT not in chain.all_fields:
         raise UserError(f"{system.name}: its chain has no transcript for `test` to replace")
@@ -84,6 +88,11 @@ def decode(responder: SpeechLmResponder, exchanges: Sequence[Exchange], folder: 
     watch.write(folder)
 
 
+def _written_part(chain: Chain) -> Chain | None:
+    links = [link for link in chain.links if modality_of(link.target) == "text"]
+    return chain.with_links(links) if links else None
+
+
 def _converse(
     decoder: Decoder,
     chain: Chain,
@@ -96,9 +105,8 @@ def _converse(
     conversations: dict[str, list[Exchange]] = {exchange.turn.conversation: [] for exchange in shard}
     for exchange in whole_set[: shard[-1].place]:
         conversations.get(exchange.turn.conversation, []).append(exchange)
-    if not (links := [link for link in chain.links if modality_of(link.target) == "text"]):
+    if not (texts_only := _written_part(chain)):
         return
-    texts_only = chain.with_links(links)
     for padded in itertools.zip_longest(*conversations.values()):
         wave = [exchange for exchange in padded if exchange]
         inputs = {exchange.id: given(exchange) for exchange in wave}

@@ -16,6 +16,7 @@ from espnet_cot.models.speechlm.network.lora import add_adapters
 from espnet_cot.models.speechlm.sequences.datasets import BaseDataset
 from espnet_cot.models.speechlm.sequences.text import load_text_tokenizer
 from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.dialogue.drafts import phrases_of
 from espnet_cot.recipes.dialogue.phase import Phase
 from espnet_cot.recipes.dialogue.rehearsal import rehearsed
 from espnet_cot.recipes.dialogue.stages import index
@@ -83,4 +84,6 @@ def _starting_model(phase: Phase) -> Bundle:
         bundle.model.get_used_to(examples.typical_turns())
         for name in reversed(model.learn_voices):  # the last to be added is the default
             bundle.add_voice(name, examples.speech_of(name))
+        if model.learn_phrases:
+            bundle.description = bundle.description.with_parts(phrases=phrases_of(recipe))
     return bundle
