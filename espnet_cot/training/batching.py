@@ -61,6 +61,9 @@ class Schedule:
         self._lengths, self._budget, self._seed, self._alike = np.concatenate(lengths), budget, seed, alike
         self._groups = [(len(group), weight) for group, weight in zip(lengths, weights, strict=True)]
 
+    def rows(self, examples: Indexes) -> int:
+        return int(self._lengths[examples].sum())
+
     def epoch(self, epoch: int) -> list[Indexes]:
         rng, chosen, first = np.random.default_rng([self._seed, epoch]), [], 0
         for size, weight in self._groups:

@@ -17,9 +17,10 @@ from torch import Tensor, nn
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.atomic import remove_drafts, replacing_file
+from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.training.batching import Place
 from espnet_cot.training.ranks import Ranks, laid_out_as, whole
-from espnet_cot.training.settings import CHECKPOINT
+from espnet_cot.training.settings import CHECKPOINT, FINISHED
 
 KEPT = "kept.safetensors"
 FORMAT = 1
@@ -48,12 +49,12 @@ class Checkpoints:
     optimizers: list[Any]
     ranks: Ranks
 
-    def resume(self) -> Progress:
+    def resume(self, max_steps: int) -> Progress:
         path = self.folder / CHECKPOINT
         if self.ranks.rank == 0:
             remove_drafts(self.folder)
         if not path.is_file():
-            return Progress(history=[])
+            return self._finished(max_steps) if (self.folder / FINISHED).is_file() else Progress(history=[])
         with _reading(path):
             state = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
         if state["format"] != FORMAT:
@@ -64,8 +65,8 @@ class Checkpoints:
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
             weights = [weight for group in optimizer.param_groups for weight in group["params"]]
             moments = {
-                index: {name: laid_out_as(weights[index], value).clone() for name, value in own.items()}
-                for index, own in saved["state"].items()
+                index: {name: laid_out_as(weights[index], value).clone() for name, value in moment.items()}
+                for index, moment in saved["state"].items()
             }
             optimizer.load_state_dict(saved | {"state": moments})
         return Progress(**state["progress"])
@@ -77,7 +78,8 @@ class Checkpoints:
             "progress": asdict(progress),
             "model": self._weights(progress),
             "optimizers": [
-                each | {"state": {index: self._gathered(own) for index, own in each["state"].items()}} for each in saved
+                each | {"state": {index: self._gathered(moments) for index, moments in each["state"].items()}}
+                for each in saved
             ],
         }
         self._write(CHECKPOINT, lambda draft: torch.save(state, draft))
@@ -86,6 +88,15 @@ class Checkpoints:
         weights = self._weights(progress)
         self._write(KEPT, lambda draft: save_file(weights, draft))
         progress.kept_step = progress.step
+
+    def _finished(self, max_steps: int) -> Progress:
+        progress = Progress(**read_versioned(self.folder / FINISHED, FORMAT))
+        if progress.step < max_steps:
+            raise UserError(
+                f"{self.folder}: finished at step {progress.step} and kept no optimizer state, so it cannot go on; "
+                "train in another folder"
+            )
+        return progress
 
     def _weights(self, progress: Progress) -> dict[str, Tensor]:
         stored = self.model.state_dict().keys()  # buffers too: another machine might compute them a little otherwise
@@ -117,6 +128,12 @@ class Checkpoints:
         self.ranks.wait()
 
 
+def drop_checkpoint(folder: Path, progress: Progress) -> None:
+    """Of a finished run. Its curves and kept weights stay, which is all that making its model again takes."""
+    write_json(folder / FINISHED, {"format": FORMAT, **asdict(progress)})
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+
+
 def not_finite(what: str, step: int) -> UserError:
     return UserError(f"step {step}: {what} is not finite; lower learning_rate (checkpoints are untouched)")
 
@@ -128,8 +145,8 @@ def read_kept_weights(folder: Path) -> dict[str, Tensor]:
 
 def load_kept_weights(folder: Path, model: nn.Module, but: tuple[str, ...] = ()) -> None:
     """Weights whose names start as any of `but` does stay as they are."""
-    own, kept = model.state_dict(), read_kept_weights(folder)
-    _load_weights(model, {name: own[name] if name.startswith(but) else weight for name, weight in kept.items()})
+    current, kept = model.state_dict(), read_kept_weights(folder)
+    _load_weights(model, {name: current[name] if name.startswith(but) else weight for name, weight in kept.items()})
 
 
 @contextmanager
@@ -144,12 +161,12 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _load_weights(model: nn.Module, stored: Mapping[str, Tensor]) -> None:
-    own = model.state_dict(keep_vars=True)  # a tied weight is stored under one of its names
-    found = {id(own[name]) for name in stored if name in own}
+    current = model.state_dict(keep_vars=True)  # a tied weight is stored under one of its names
+    found = {id(current[name]) for name in stored if name in current}
     if missing := [
         name for name, weight in model.named_parameters() if weight.requires_grad and id(weight) not in found
     ]:
         raise UserError(f"the stored weights are another model's, for they lack {missing[0]}")
     with torch.no_grad():
         for name, weight in stored.items():
-            own[name].copy_(laid_out_as(own[name], weight))
+            current[name].copy_(laid_out_as(current[name], weight))

@@ -1,6 +1,7 @@
 """The training loop. It sees named loss sums and their weights, and knows nothing of the model."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import math
@@ -11,15 +12,16 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from torch import nn
-from torch.utils.tensorboard import SummaryWriter
 
 from espnet_cot.accel.devices import mixed_precision
 from espnet_cot.console.progress import progress_bar
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.training.batching import Indexes, Place, RankSlice, Schedule
+from espnet_cot.training.boards import BOARDS
 from espnet_cot.training.checkpoints import Checkpoints, Progress, not_finite
+from espnet_cot.training.monitor import DecodeExamples, Monitor, Update
 from espnet_cot.training.optimizers import make_optimizers, rate_share
-from espnet_cot.training.ranks import Ranks, own_part, whole, wrap_for_ranks
+from espnet_cot.training.ranks import Ranks, local_part, whole, wrap_for_ranks
 from espnet_cot.training.settings import LoopSettings
 from espnet_cot.training.tally import Tally, Totals
 
@@ -45,10 +47,16 @@ class Task(Protocol):
 
 
 def train(
-    model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks = ALONE
+    model: nn.Module,
+    task: Task,
+    settings: LoopSettings,
+    folder: Path,
+    device: str,
+    ranks: Ranks = ALONE,
+    decode_examples: DecodeExamples | None = None,
 ) -> Progress:
     """Train, or go on from the checkpoint in `folder`, where the weights to keep are then found too."""
-    return Trainer(model, task, settings, folder, device, ranks).run()
+    return Trainer(model, task, settings, folder, device, ranks).run(decode_examples)
 
 
 class Trainer:
@@ -56,6 +64,7 @@ class Trainer:
         self, model: nn.Module, task: Task, settings: LoopSettings, folder: Path, device: str, ranks: Ranks
     ) -> None:
         self._task, self._settings, self._device, self._ranks = task, settings, device, ranks
+        self._folder = folder
         for block in task.blocks if settings.compile else ():  # they are alike, so one's code serves all
             # The compiler gives up on a checkpoint that it cannot trace whole, so there it starts inside.
             for part in block.children() if settings.checkpoint_activations else [block]:
@@ -66,25 +75,30 @@ class Trainer:
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._optimizers = make_optimizers(model, settings)
         self._checkpoints = Checkpoints(folder, model, self._optimizers, ranks)
-        self._progress = progress = self._checkpoints.resume()
-        self._board = None
-        if ranks.rank == 0:
-            self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=progress.step + bool(progress.step))
-            if progress.step:
-                log.info("Going on from step %d of %s", progress.step, folder)
+        self._progress = progress = self._checkpoints.resume(settings.max_steps)
+        if ranks.rank == 0 and progress.step:
+            log.info("Going on from step %d of %s", progress.step, folder)
 
-    def run(self) -> Progress:
+    def run(self, decode_examples: DecodeExamples | None = None) -> Progress:
+        settings, progress, is_first = self._settings, self._progress, self._ranks.rank == 0
+        if progress.history and progress.step >= settings.max_steps:
+            return progress
+        if hasattr(self._objective, "reshard"):  # under FSDP, no rank has the whole model to decode with
+            decode_examples = None
+        board = BOARDS[settings.log_to](self._folder, progress.step, settings) if is_first else None
+        with contextlib.closing(board) if board else contextlib.nullcontext():
+            self._run_steps(Monitor(board, settings, self._device, decode_examples))
+        return progress
+
+    def _run_steps(self, monitor: Monitor) -> None:
         settings, progress, recent = self._settings, self._progress, Totals(self._ranks.summed)
         batches = self._task.schedule.starting_at(progress.place)
-        with (
-            self._board or contextlib.nullcontext(),
-            progress_bar("steps", settings.max_steps, done=progress.step, shown=self._ranks.rank == 0) as bar,
-        ):
+        with progress_bar("steps", settings.max_steps, done=progress.step, shown=self._ranks.rank == 0) as bar:
             if not progress.history:
-                self._evaluate()
+                self._evaluate(monitor)
             while progress.step < settings.max_steps:
                 update = list(itertools.islice(batches, settings.accumulate))
-                self._step(update, recent)
+                monitor.timed(functools.partial(self._step, update, recent))
                 progress.step, progress.epoch, progress.batch = (
                     progress.step + 1,
                     update[-1][0].epoch,
@@ -95,15 +109,16 @@ class Trainer:
                 saving = finished or progress.step % settings.save_every == 0
                 if saving or progress.step % settings.log_every == 0:
                     means, recent = recent.means(), Totals(self._ranks.summed)
-                    self._record("train", progress.train_history, means)
+                    self._record(monitor, "train", progress.train_history, means)
+                    monitor.vitals(progress.step)
                     bar.set_postfix(loss=f"{means['loss']:.3f}", refresh=False)
                 if finished or progress.step % settings.eval_every == 0:
-                    self._evaluate()
+                    self._evaluate(monitor)
+                    monitor.examples(progress.step)
                 if saving:
                     self._checkpoints.save(progress)
-        return progress
 
-    def _step(self, update: list[tuple[Place, Indexes]], totals: Totals) -> None:
+    def _step(self, update: list[tuple[Place, Indexes]], totals: Totals) -> Update:
         settings, step, batches = self._settings, self._progress.step, []
         for number, share in self._ranks.share.deal(len(update)):
             place, examples = update[number]
@@ -115,8 +130,8 @@ class Trainer:
                 (seed_from(settings.seed, step, *([number, *share] if number or share.parts > 1 else [])), batch)
             )
         # Of the whole update, over all ranks: a mean of means would favour short batches.
-        own_weight = torch.tensor(sum(batch.weight for _, batch in batches), dtype=torch.float64, device=self._device)
-        weight = self._ranks.summed(own_weight).item() / self._ranks.count  # the ranks' gradients are averaged
+        local_weight = torch.tensor(sum(batch.weight for _, batch in batches), dtype=torch.float64, device=self._device)
+        weight = self._ranks.summed(local_weight).item() / self._ranks.count  # the ranks' gradients are averaged
         self._objective.train()
         for position, (seed, batch) in enumerate(batches, 1):
             torch.manual_seed(seed)
@@ -126,7 +141,7 @@ class Trainer:
                     loss, tallies = self._objective(batch)
                 (loss / weight).backward()
             totals.add(tallies)
-        if not whole(nn.utils.clip_grad_norm_(self._weights, settings.clip)).isfinite():
+        if not math.isfinite(norm := whole(nn.utils.clip_grad_norm_(self._weights, settings.clip)).item()):
             raise not_finite("the gradient", step + 1)
         self._spare_unused_weights()
         for optimizer in self._optimizers:
@@ -135,16 +150,18 @@ class Trainer:
             with mixed_precision(self._device, settings.precision):  # for Muon's products
                 optimizer.step()
             optimizer.zero_grad()
+        numbers, rate = np.concatenate([examples for _, examples in update]), rate_share(step, settings)
+        return Update(settings.learning_rate * rate, norm, len(numbers), self._task.schedule.rows(numbers))
 
     def _spare_unused_weights(self) -> None:
         """A head that no batch of the update used does not decay, whether its gradient is absent or zero."""
-        graded = [(weight, own_part(weight.grad)) for weight in self._weights if weight.grad is not None]
+        graded = [(weight, local_part(weight.grad)) for weight in self._weights if weight.grad is not None]
         sizes = torch.stack([torch.linalg.vector_norm(gradient) for _, gradient in graded])
         for (weight, _), size in zip(graded, self._ranks.summed(sizes).tolist(), strict=True):
             if not size:
                 weight.grad = None
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, monitor: Monitor) -> None:
         progress, totals = self._progress, Totals(self._ranks.summed)
         self._objective.eval()
         with torch.no_grad(), mixed_precision(self._device, self._settings.precision):
@@ -154,7 +171,7 @@ class Trainer:
             reshard()  # with no backward pass, FSDP leaves the outermost weights gathered
         means = totals.means()
         best = min((figures["loss"] for figures in progress.history), default=np.inf)  # the start is a candidate
-        self._record("dev", progress.history, means)
+        self._record(monitor, "dev", progress.history, means)
         if self._settings.keep == "last" or means["loss"] < best:
             self._checkpoints.keep(progress)
         names = [name.removesuffix("/loss") for name in means if name.endswith("/loss")]
@@ -163,10 +180,10 @@ class Trainer:
         if self._ranks.rank == 0:
             log.info("Step %d, dev loss (accuracy): %s", progress.step, ", ".join(figures))
 
-    def _record(self, set_name: str, history: list[dict[str, float]], means: dict[str, float]) -> None:
+    def _record(
+        self, monitor: Monitor, set_name: str, history: list[dict[str, float]], means: dict[str, float]
+    ) -> None:
         if not math.isfinite(means["loss"]):
             raise not_finite(f"the {set_name} loss", self._progress.step)
         history.append({"step": self._progress.step, **means})
-        if self._board:
-            for name, value in means.items():
-                self._board.add_scalar(f"{name}/{set_name}", value, self._progress.step)
+        monitor.losses(self._progress.step, set_name, means)

@@ -95,7 +95,7 @@ def wrap_for_ranks(
     return fully_shard(objective, mesh=mesh)
 
 
-def own_part(tensor: Tensor) -> Tensor:
+def local_part(tensor: Tensor) -> Tensor:
     return tensor.to_local() if isinstance(tensor, DTensor) else tensor
 
 

@@ -6,7 +6,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from espnet_cot.config.section import Precision, Section
 
-CHECKPOINT = "checkpoint.pt"  # in a run's folder
+# In a run's folder.
+CHECKPOINT = "checkpoint.pt"
+FINISHED = "finished.json"  # what is left of the checkpoint once a run has given its model
+
+WITHOUT_EFFECT_ON_WEIGHTS = {
+    *("save_every", "keep_optimizer", "log_every", "log_to", "log_examples"),
+    *("parallel", "checkpoint_activations", "compile"),
+}
 
 
 class LoopSettings(Section):
@@ -24,7 +31,10 @@ class LoopSettings(Section):
     eval_every: PositiveInt = 200
     keep: Literal["best", "last"] = "best"  # `best` has the lowest dev loss
     save_every: PositiveInt = 200
+    keep_optimizer: bool = False  # the last checkpoint stays when the run has finished
     log_every: PositiveInt = 20
+    log_to: Literal["tensorboard", "wandb"] = "tensorboard"
+    log_examples: NonNegativeInt = 2  # of dev, decoded at each evaluation but the first
     precision: Precision = "auto"  # of the arithmetic; weights stay float32
     parallel: Literal["ddp", "fsdp"] = "ddp"  # on several ranks
     checkpoint_activations: bool = False
@@ -32,4 +42,4 @@ class LoopSettings(Section):
 
     def for_weights(self) -> dict[str, Any]:
         """What the weights depend on: a run resumes whatever the rest is."""
-        return self.model_dump(exclude={"save_every", "log_every", "parallel", "checkpoint_activations", "compile"})
+        return self.model_dump(exclude=WITHOUT_EFFECT_ON_WEIGHTS)

@@ -18,7 +18,7 @@ from espnet_cot.pipeline.stamps import Plan, release, stored_stamp
 from espnet_cot.pipeline.survey import changed_settings
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
-from espnet_cot.training.settings import CHECKPOINT
+from espnet_cot.training.settings import CHECKPOINT, FINISHED
 
 if TYPE_CHECKING:
     from espnet_cot.training.checkpoints import Progress
@@ -36,17 +36,25 @@ Save = Callable[[Path, Path, "Progress"], None]
 
 
 def run_training(
-    recipe: BaseRecipe, plan: Plan, train: Train, save: Save, system: str, start: Path | None = None
+    recipe: BaseRecipe,
+    plan: Plan,
+    train: Train,
+    save: Save,
+    system: str,
+    start: Path | None = None,
+    *,
+    keep_optimizer: bool = False,
 ) -> None:
     """`start` is the folder of the model that it goes on from."""
     plan.require_removable()  # now, and not after days of training
     plan = replace(plan, notes={"system": system, "lineage": recipe.lineage(*(each.name for each in plan.inputs))})
     run_folder, flags = _run_folder(plan), recipe.flags
     if plan.attempt:
-        (run_folder / CHECKPOINT).unlink(missing_ok=True)
+        for name in (CHECKPOINT, FINISHED):
+            (run_folder / name).unlink(missing_ok=True)
     seen = [recipe.path(artifacts.data(name)) / MARKS for name in ("train", "dev")]
     seen += [start / TRAINED_ON] if start else []
-    call = functools.partial(_on_every_rank, plan, run_folder, flags.ngpu, train, save, seen)
+    call = functools.partial(_on_every_rank, plan, run_folder, flags.ngpu, train, save, seen, keep_optimizer)
     recipe.launcher.run_on_ranks(plan.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
     recipe.launcher.wait_to_see(lambda: plan.done)
 
@@ -57,29 +65,35 @@ def _run_folder(plan: Plan) -> Path:
     An upgrade costs no training, so another release's run of these settings and inputs is gone on with.
     """
     runs, digests = plan.folder.parent / "runs", [source.digest for source in plan.inputs]
-    own = runs / f"{plan.key}-{release()}-{plan.code[:8]}"
+    folder = runs / f"{plan.key}-{release()}-{plan.code[:8]}"
     if not plan.attempt and not any(runs.glob(f"{plan.key}-{release()}-*")):
         for path in sorted(runs.glob(f"*/{SETTINGS}")):
             stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
             changes = changed_settings(stored, plan.settings, has_digests=bool(made_by))
             if key == fingerprint(stored, digests) and not changes:
                 write_json(path, plan.settings)
-                return path.parent.rename(own)
-    return own
+                return path.parent.rename(folder)
+    return folder
 
 
 def _keep_what_cannot_be_made_again(plan: Plan) -> None:
     """A model of other settings comes back from its run, if that is still there. One of other code would not."""
     stamp, runs = stored_stamp(plan.folder), plan.folder.parent / "runs"
-    if stamp and not (stamp.code == plan.code and any(runs.glob(f"{stamp.key}-*-{stamp.code[:8]}/{CHECKPOINT}"))):
+    if not stamp:
+        return
+    ends = (run / name for run in runs.glob(f"{stamp.key}-*-{stamp.code[:8]}") for name in (CHECKPOINT, FINISHED))
+    if stamp.code != plan.code or not any(map(Path.is_file, ends)):
         plan.require_removable()
         names = (plan.folder.with_name(f"earlier_model{number}") for number in itertools.count(1))
         kept = plan.folder.rename(next(path for path in names if not path.exists()))
         log.info("The earlier model, which could not be made again, is now %s", kept)
 
 
-def _on_every_rank(plan: Plan, run_folder: Path, ngpu: int, train: Train, save: Save, seen: list[Path]) -> None:
+def _on_every_rank(
+    plan: Plan, run_folder: Path, ngpu: int, train: Train, save: Save, seen: list[Path], keep_optimizer: bool
+) -> None:
     from espnet_cot.accel.devices import pick_device
+    from espnet_cot.training.checkpoints import drop_checkpoint
     from espnet_cot.training.ranks import process_group
 
     device = pick_device(ngpu)
@@ -100,3 +114,5 @@ def _on_every_rank(plan: Plan, run_folder: Path, ngpu: int, train: Train, save: 
             write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
             Marks.union(map(Marks.read, seen)).write(folder / TRAINED_ON)
             _keep_what_cannot_be_made_again(plan)
+        if not keep_optimizer:
+            drop_checkpoint(run_folder, progress)
