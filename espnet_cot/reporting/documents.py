@@ -20,7 +20,7 @@ def code_block(text: str) -> str:
 
 def markdown(tables: Iterable[Table]) -> str:
     return "".join(
-        f"## {escaped(each.title)}\n\n{table(each.header, each.rows)}\n{paragraphs(each.notes)}" for each in tables
+        f"## {escaped(each.title)}\n\n{table(each.header, each.rows)}\n{paragraphs(_notes(each))}" for each in tables
     )
 
 
@@ -31,7 +31,7 @@ def latex(tables: Iterable[Table], legend: Iterable[str]) -> str:
         header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (each.header, *each.rows))
         lines = [
             r"\begin{table*}\centering",
-            rf"\caption{{{_latex(' '.join([f'{each.title}.', *legend, *each.notes]))}}}",
+            rf"\caption{{{_latex(' '.join([f'{each.title}.', *legend, *_notes(each)]))}}}",
             r"\begin{adjustbox}{max width=\textwidth}",
             rf"\begin{{tabular}}{{l{'r' * (len(each.header) - 1)}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -40,6 +40,10 @@ def latex(tables: Iterable[Table], legend: Iterable[str]) -> str:
         parts.append("\n".join(lines))
         legend = []
     return "\n".join(parts)
+
+
+def _notes(each: Table) -> list[str]:
+    return [*each.notes, *(f"Not computed: {', '.join(metrics)}. {why}." for why, metrics in each.not_computed.items())]
 
 
 def _latex(text: str) -> str:

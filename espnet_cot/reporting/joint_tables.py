@@ -2,7 +2,7 @@
 
 from espnet_cot.reporting.names import MAIN_GROUP, VOCODER
 from espnet_cot.reporting.results import SetResults
-from espnet_cot.reporting.tables import TEST_NOTE, Table, cell, metrics_of, paired_test
+from espnet_cot.reporting.tables import Table, cell, metrics_of, not_computed, paired_test, tests_table
 
 HEADLINES = ("asr_wer", "speech_wer")
 LEGEND = [
@@ -34,10 +34,12 @@ def headlines(results: SetResults) -> list[Table]:
 
 
 def every_metric(results: SetResults) -> Table:
-    metrics, notes = metrics_of(results, [*results.systems])
+    metrics = metrics_of(results, [*results.systems])
     metrics = [metric for metric in metrics if any((tag, metric) in results.rows for tag in results.systems)]
     rows = [[tag, *(cell(results, tag, metric) for metric in metrics)] for tag in results.systems]
-    return Table(f"{results.name}: every metric", ["system", *metrics], rows, notes)
+    return Table(
+        f"{results.name}: every metric", ["system", *metrics], rows, [], not_computed(results, [*results.systems])
+    )
 
 
 def _paired(results: SetResults) -> Table:
@@ -47,5 +49,4 @@ def _paired(results: SetResults) -> Table:
         for first, second, metric in results.comparisons
         if metric == wanted
     ]
-    note = TEST_NOTE.replace("conversations", "recordings")
-    return Table(f"{results.name}: paired tests", ["metric", "systems", "difference", "p", "better"], rows, [note])
+    return tests_table(results, rows, "recordings")

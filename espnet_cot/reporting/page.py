@@ -18,9 +18,12 @@ from espnet_cot.data.manifests import Exchange
 from espnet_cot.files.digests import content_digest
 from espnet_cot.files.records import Record
 from espnet_cot.models.speechlm.decoding.cleanup import was_cut
-from espnet_cot.reporting import plots
+from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
+from espnet_cot.reporting import meanings, plots
 from espnet_cot.reporting.layout import Layout
 from espnet_cot.reporting.results import Results, SetResults
+from espnet_cot.reporting.tables import gaps, metrics_of
+from espnet_cot.reporting.verdicts import verdicts
 from espnet_cot.scoring.metrics import TextMetrics
 
 RATE = 24_000
@@ -53,6 +56,8 @@ class Page:
                 "name": each.name,
                 "size": each.size,
                 "tables": self._layout.tables_of(each),
+                "verdicts": verdicts(each),
+                "gaps": gaps(each, [*each.systems]),
                 "corruption": _base64(plots.corruption(each)),
                 "systems": [system.about for system in each.systems.values()],
             }
@@ -61,7 +66,16 @@ class Page:
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
         curves = _base64(plots.training_curves(histories))
-        parts = {"sets": sets, "curves": curves, "method": method}
+        metrics = (metric for each in results.sets for metric in metrics_of(each, [*each.systems]))
+        parts = {
+            "sets": sets,
+            "curves": curves,
+            "method": method,
+            "metrics": {metric: (meanings.metric_meaning(metric), meanings.direction(metric)) for metric in metrics},
+            "systems": {each.about.label: meanings.system_meaning(each) for each in results.scored},
+            "pictures": [*corpus_figures],
+            "failure_meaning": meanings.failure_meaning,
+        }
         render = functools.partial(
             template.render, legend=self._layout.legend, replies=self._layout.has_replies, **parts
         )
@@ -85,7 +99,7 @@ class Page:
         ]
         ranked = np.argsort(np.negative(errors[0]), kind="stable")
         chosen = ranked[np.linspace(0, len(ranked) - 1, min(self._listed, len(ranked))).round().astype(int)]
-        decoded = {tag: {own["id"]: own["texts"] for own in originals.decoded(tag)} for tag in results.systems}
+        decoded = {tag: {each["id"]: each["texts"] for each in originals.decoded(tag)} for tag in results.systems}
         listed = []
         for index in chosen.tolist():
             exchange = originals.exchanges[index]
@@ -93,6 +107,7 @@ class Page:
             outputs = [
                 self._output(exchange, each.exchanges[index])
                 | {"about": each.about, "uncut": _uncut(decoded[each.about.tag].get(exchange.id, {}))}
+                | {"not_supplied": [part for part, ids in (each.supplied or {}).items() if exchange.id not in ids]}
                 for each in systems
             ]
             listed.append(
@@ -100,7 +115,7 @@ class Page:
                     "exchange": exchange,
                     "place": index,
                     "audio": {side: self._embed(clips[side]) for side in ("turn", "reply") if side in clips},
-                    "errors": [own[index] for own in errors],
+                    "errors": [column[index] for column in errors],
                     "outputs": outputs,
                 }
             )
@@ -109,16 +124,16 @@ class Page:
     def _error(self, exchange: Exchange, record: Record) -> int:
         """The WER, in percent, of the last thing that a system made, against what the human said."""
         texts = record["texts"]
-        reply = record["heard"].get("speech", texts.get("reply"))
-        pair = (exchange.turn.text, texts["transcript"] or "") if reply is None else (exchange.reply.text, reply)
+        reply = record["heard"].get("speech", texts.get(REPLY))
+        pair = (exchange.turn.text, texts[TRANSCRIPT] or "") if reply is None else (exchange.reply.text, reply)
         wrong, words = self._metrics.word_errors(*pair)
         return round(100 * wrong / max(words, 1))
 
     def _output(self, exchange: Exchange, record: Record) -> Record:
         texts, spoken = record["texts"], record["spoken_text"] or exchange.reply.text
         return {
-            "transcript": self._compared(exchange.turn.text, texts["transcript"]),
-            "reply": self._compared(exchange.reply.text, texts.get("reply")),
+            "transcript": self._compared(exchange.turn.text, texts[TRANSCRIPT]),
+            "reply": self._compared(exchange.reply.text, texts.get(REPLY)),
             "speech": {
                 part: {"audio": self._embed(self._root / file), **self._compared(spoken, record["heard"][part])}
                 for part, file in record["audio"].items()
@@ -144,7 +159,7 @@ class Page:
 
 
 def _uncut(texts: Mapping[str, Record]) -> dict[str, str]:
-    return {name: own["raw"] for name, own in texts.items() if was_cut(own["raw"], own["cleaned"])}
+    return {name: text["raw"] for name, text in texts.items() if was_cut(text["raw"], text["cleaned"])}
 
 
 def _drawn(figures: Mapping[str, bytes | None]) -> dict[str, str]:

@@ -69,13 +69,13 @@ def corruption(results: SetResults) -> bytes | None:
 @rc_context(STYLE)  # type: ignore[arg-type]
 def passes(curves: Mapping[str, Record]) -> bytes | None:
     """Each system's dev WER after each pass, for `stt` and for `tts`. A ring marks the chosen one."""
-    if not any(own.get(task) for own in curves.values() for task in ("stt", "tts")):
+    if not any(curve.get(task) for curve in curves.values() for task in ("stt", "tts")):
         return None
     figure, handles = Figure(figsize=(9, 3.2), layout="constrained"), {}
     titles = {"stt": "transcripts", "tts": "speech, as the dev judge hears it"}
     for axes, (task, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
-        for number, (tag, own) in enumerate(curves.items()):
-            if values := own.get(task):
+        for number, (tag, curve) in enumerate(curves.items()):
+            if values := curve.get(task):
                 [handles[tag]] = axes.plot(range(1, len(values) + 1), values, "o-", color=f"C{number}", markersize=4)
                 axes.plot(values.index(min(values)) + 1, min(values), "o", color=f"C{number}", ms=11, mfc="none")
         axes.set(title=title, xlabel="passes", ylabel="dev WER (%)", ylim=(0, 1.1 * axes.get_ylim()[1]))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -38,12 +38,15 @@ class Scored:
     set_name: str
     not_computed: dict[str, str]  # by metric, the reason
     exchanges: list[Record]
+    supplied: Mapping[str, Collection[str]] | None = (
+        None  # of an outside system: the ids that it gave `text` or `audio` for
+    )
 
     @cached_property
     def ratios(self) -> dict[str, list[Ratio]]:
         ratios = {metric: [each["ratios"][metric] for each in self.exchanges] for metric in self.exchanges[0]["ratios"]}
         # A subset may have no exchange that needs a word.
-        return {metric: own for metric, own in ratios.items() if "needed_word" not in metric or np.any(own)}
+        return {metric: parts for metric, parts in ratios.items() if "needed_word" not in metric or np.any(parts)}
 
 
 class SetResults:
@@ -64,11 +67,11 @@ class SetResults:
         """By system and metric."""
         return {
             (tag, metric): {"system": tag, "test_set": self.name, "metric": metric}
-            | self._resampler.interval(own[metric], kind_of(metric))
+            | self._resampler.interval(ratios[metric], kind_of(metric))
             | {"n": self.size}
             | self._selection_note(metric, tag)
-            for tag, own in self._ratios.items()
-            for metric in sorted(own, key=table_order)
+            for tag, ratios in self._ratios.items()
+            for metric in sorted(ratios, key=table_order)
         }
 
     @cached_property
@@ -111,8 +114,8 @@ class SetResults:
                 from scipy.stats import rankdata
 
                 ranks = rankdata(-np.array([self._ratios[tag][metric] for tag in tags])[..., 0], axis=0)
-                for tag, own in zip(tags, ranks.tolist(), strict=True):
-                    self._ratios[tag][f"{part}_emotion_rank"] = [(rank, 1) for rank in own]
+                for tag, places in zip(tags, ranks.tolist(), strict=True):
+                    self._ratios[tag][f"{part}_emotion_rank"] = [(rank, 1) for rank in places]
 
 
 class Results:
@@ -121,7 +124,7 @@ class Results:
         by_set = defaultdict(list)
         for part in (part for whole in scored for part in _with_subsets(whole)):
             by_set[part.set_name].append(part)
-        self.sets = [SetResults(name, own, resamples) for name, own in by_set.items()]
+        self.sets = [SetResults(name, systems, resamples) for name, systems in by_set.items()]
 
     @property
     def rows(self) -> list[Record]:
@@ -136,5 +139,5 @@ def _with_subsets(whole: Scored) -> Iterator[Scored]:
     """Eval2000's two halves, say, are scored apart as well as together."""
     yield whole
     for subset in dict.fromkeys(each["subset"] for each in whole.exchanges if each["subset"]):
-        own = [each for each in whole.exchanges if each["subset"] == subset]
-        yield replace(whole, set_name=f"{whole.set_name}_{subset}", exchanges=own)
+        exchanges = [each for each in whole.exchanges if each["subset"] == subset]
+        yield replace(whole, set_name=f"{whole.set_name}_{subset}", exchanges=exchanges)

@@ -1,7 +1,7 @@
 """The tables of a set, as plain text that each format escapes in its own way."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from espnet_cot.files.records import Record
 from espnet_cot.reporting.names import CODEC, MAIN_GROUP
@@ -14,10 +14,18 @@ HEADLINES = (
     *("speech_wer", "speech_rouge1", "selected_speech_wer", "selected_speech_rouge1"),
     *("text_needed_word", "speech_needed_word", "human_needed_word", "cut_share"),
 )
-TESTED = ("speech_rouge1", "selected_speech_rouge1", "speech_wer", "text_rouge1", "asr_wer")
+TESTED = (
+    "speech_accuracy",
+    "text_accuracy",
+    "speech_rouge1",
+    "selected_speech_rouge1",
+    "speech_wer",
+    "text_rouge1",
+    "asr_wer",
+)
 TEST_NOTE = (
     "A system is called better where the interval of the difference leaves out zero and p is below 0.05. p is "
-    "two-sided, from swapping the two systems within conversations, and is not corrected for the number of tests."
+    "two-sided, from swapping the two systems within {}, and is not corrected for the number of tests."
 )
 LEGEND = [
     "Rates, ROUGE, METEOR and distinct-n are in percent, and parameters in millions, less the speech tokenizer's. "
@@ -37,46 +45,68 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+    not_computed: dict[str, list[str]] = field(default_factory=dict)  # metrics, by the message of their failure
 
 
 def tables_of(results: SetResults) -> list[Table]:
     groups = dict.fromkeys(each.about.group for each in results.systems.values() if each.about.group != MAIN_GROUP)
-    tables = [headlines(results), _paired(results), every_metric(results), *(_ablations(results, g) for g in groups)]
+    tables = [headlines(results), paired(results), every_metric(results), *(_ablations(results, g) for g in groups)]
     return [table for table in tables if table.rows]
 
 
 def headlines(results: SetResults) -> Table:
     title = f"{results.name}: {results.size} exchanges in {results.conversations} conversations"
-    return _by_metric(results, title, [metric for metric in HEADLINES if metric != "given_transcript_wer"])
+    return by_metric(results, title, [metric for metric in HEADLINES if metric != "given_transcript_wer"])
 
 
 def every_metric(results: SetResults) -> Table:
     tags = results.group(MAIN_GROUP)
-    metrics, notes = metrics_of(results, tags)
-    table = _by_metric(results, f"{results.name}: every metric", metrics)
-    table.notes.extend(notes)
-    return table
+    table = by_metric(results, f"{results.name}: every metric", metrics_of(results, tags))
+    return replace(table, not_computed=not_computed(results, tags))
 
 
-def metrics_of(results: SetResults, tags: list[str]) -> tuple[list[str], list[str]]:
-    """All that apply to these systems, and notes on those that were not computed."""
+def metrics_of(results: SetResults, tags: list[str]) -> list[str]:
+    """All that apply to these systems, computed or not."""
+    lacking = (metric for tag in tags for metric in results.systems[tag].not_computed)
+    return sorted({*lacking, *(metric for tag, metric in results.rows if tag in tags)}, key=table_order)
+
+
+def not_computed(results: SetResults, tags: list[str]) -> dict[str, list[str]]:
     reasons = {metric: why for tag in tags for metric, why in results.systems[tag].not_computed.items()}
-    metrics = sorted({*reasons, *(metric for tag, metric in results.rows if tag in tags)}, key=table_order)
-    lacking = {why: ", ".join(metric for metric in metrics if reasons.get(metric) == why) for why in reasons.values()}
-    return metrics, [f"Not computed: {names}. {why}." for why, names in lacking.items()]
+    metrics = sorted(reasons, key=table_order)
+    return {why: [metric for metric in metrics if reasons[metric] == why] for why in reasons.values()}
 
 
-def _by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
+def gaps(results: SetResults, tags: list[str]) -> list[str]:
+    """A note on each outside system that supplied only some of the replies."""
+    notes = []
+    for system in (results.systems[tag] for tag in tags):
+        counts = {
+            part: sum(exchange["id"] in ids for exchange in system.exchanges)
+            for part, ids in (system.supplied or {}).items()
+        }
+        if min(counts.values(), default=results.size) < results.size:
+            given = " and ".join(f"{part} for {count}" for part, count in counts.items())
+            notes.append(
+                f"{system.about.label}, an outside system, supplied {given} of the {results.size} exchanges. "
+                "What it left out counts as empty in its figures."
+            )
+    return notes
+
+
+def by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
     tags = results.group(MAIN_GROUP)
     rows = [[metric, *(cell(results, tag, metric) for tag in tags)] for metric in metrics]
-    table = Table(title, ["metric", *(_label(results, tag) for tag in tags)], [row for row in rows if any(row[1:])])
-    selections = {tag: own for tag in tags if (own := results.systems[tag].about.selection)}
+    header = ["metric", *(_label(results, tag) for tag in tags)]
+    table = Table(title, header, [row for row in rows if any(row[1:])], gaps(results, tags))
+    selections = {tag: selection for tag in tags if (selection := results.systems[tag].about.selection)}
     if len({*selections.values()}) > 1:
         table.rows.append(["selected_* is", *(selections.get(tag, "") for tag in tags)])
     return table
 
 
-def _paired(results: SetResults) -> Table:
+def paired(results: SetResults, unit: str = "conversations") -> Table:
+    """The first system against each of the others. `unit` is what was resampled."""
     first, *others = [tag for tag in results.group(MAIN_GROUP) if tag != CODEC] or [""]
     rows = [
         [metric, f"{_label(results, first)} - {_label(results, other)}", *paired_test(results, first, other, metric)]
@@ -84,7 +114,12 @@ def _paired(results: SetResults) -> Table:
         for other in others
         if (first, other, metric) in results.comparisons
     ]
-    return Table(f"{results.name}: paired tests", ["metric", "systems", "difference", "p", "better"], rows, [TEST_NOTE])
+    return tests_table(results, rows, unit)
+
+
+def tests_table(results: SetResults, rows: list[list[str]], unit: str) -> Table:
+    header = ["metric", "systems", "difference", "p", "better"]
+    return Table(f"{results.name}: paired tests", header, rows, [TEST_NOTE.format(unit)])
 
 
 def _ablations(results: SetResults, group: str) -> Table:
@@ -100,18 +135,22 @@ def _ablations(results: SetResults, group: str) -> Table:
     for tag in tags:
         pair = tag, results.systems[tag].about.against or ""
         tested = next((metric for metric in TESTED if (*pair, metric) in results.comparisons), None)
-        test = [tested, *paired_test(results, *pair, tested)[:2]] if tested else [""] * 3
+        test = [tested, *paired_test(results, *pair, tested)] if tested else [""] * 4
         rows.append([_label(results, tag), *(cell(results, tag, metric) for metric in metrics), *test])
-    return Table(f"{results.name}: {group}", ["system", *metrics, "tested on", "change", "p"], rows)
+    header = ["system", *metrics, "tested on", "change", "p", "better"]
+    return Table(f"{results.name}: {group}", header, rows, gaps(results, results.group(group)))
 
 
 def paired_test(results: SetResults, first: str, second: str, metric: str) -> list[str]:
     row = results.comparisons[first, second, metric]
     if row["p"] is None:
         return [_figure(row, "+"), "", "one conversation cannot tell"]
-    clear = row["p"] < 0.05 and not row["low"] <= 0 <= row["high"]
     winner = first if (row["value"] > 0) == kind_of(metric).higher_is_better else second
-    return [_figure(row, "+"), f"{row['p']:.3f}", _label(results, winner) if clear else "no clear difference"]
+    return [_figure(row, "+"), f"{row['p']:.3f}", _label(results, winner) if is_clear(row) else "no clear difference"]
+
+
+def is_clear(test: Record) -> bool:
+    return test["p"] is not None and test["p"] < 0.05 and not test["low"] <= 0 <= test["high"]
 
 
 def _label(results: SetResults, tag: str) -> str:

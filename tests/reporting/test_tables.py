@@ -1,9 +1,14 @@
 import markdown_it
 import pytest
 
+from espnet_cot.config.loading import file_layers
+from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.reporting.documents import latex, markdown
+from espnet_cot.reporting.meanings import SYSTEMS, metric_meaning
 from espnet_cot.reporting.results import About, Results, Scored
 from espnet_cot.reporting.tables import Table, tables_of
+from espnet_cot.reporting.verdicts import verdicts
+from espnet_cot.scoring.kinds import KINDS
 
 MARKUP = r"<b>a</b> [b](c) ![d](e) *f* _g_ `h` | ~~i~~ &amp; \input{j} 5% $k$ #l m^n"
 
@@ -28,6 +33,23 @@ def test_the_better_system_is_named_only_where_the_difference_is_clear(metric, w
     assert rows[0][1:3] == ["cot - direct", "+10.0 [+10.0, +10.0]"]
 
 
+@pytest.mark.parametrize(("metric", "winner"), [("speech_rouge1", None), ("speech_wer", "direct")])
+def test_a_system_wins_only_if_it_is_clearly_ahead_of_every_other(metric, winner):
+    systems = {"cot": [0.9, 0.5] * 10, "direct": [0.4, 0.1] * 10, "tuned": [0.5, 0.8] * 10, "codec": [1, 1] * 10}
+    [verdict] = verdicts(Results([scored(tag, values, metric) for tag, values in systems.items()], 1000).sets[0])
+    assert verdict.winner == winner
+    wanted = "cot is 45.0 points behind, a clear" if winner else "tuned is 5.0 points behind, which could be chance"
+    assert wanted in str(verdict)
+
+
+def test_every_stock_metric_and_system_is_explained():
+    whole_names = ("share", "score", "cost", "parameters", "real_time_factor")  # or ends of users' own
+    assert not [ending for ending in KINDS if ending not in whole_names and not metric_meaning(f"text_{ending}")]
+    files = (BUNDLED / "conf" / name for name in ("systems.yaml", "base.yaml", "joint/systems.yaml"))
+    names = {name for path in files for layer in file_layers(path, []) for name in layer.values["systems"]}
+    assert {name for name in names if "_corrupt_" not in name} <= SYSTEMS.keys()
+
+
 def test_selection_by_the_judge_is_labelled_wherever_its_system_is_named():
     systems = [
         scored("first", [1, 0], "selected_speech_rouge1", judge_selects=True),
@@ -42,7 +64,7 @@ def test_selection_by_the_judge_is_labelled_wherever_its_system_is_named():
 def test_a_metric_that_was_not_computed_is_shown_with_its_reason():
     table = tables(scored("cot", [1, 0], not_computed={"speech_utmos": "no network"}))["every metric"]
     assert table.rows[-1] == ["speech_utmos", "not computed"]
-    assert table.notes == ["Not computed: speech_utmos. no network."]
+    assert "Not computed: speech_utmos. no network." in markdown([table])
 
 
 def test_emotion_ranks_leave_out_the_codec_and_the_ablations():

@@ -1,7 +1,8 @@
 """`exp/RESULTS.md`, the same tables in LaTeX, a page to share, and one to listen to."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from espnet_cot.files.atomic import write_text
@@ -31,11 +32,16 @@ def write_report(
     originals_of: Callable[[str], "Originals"],
     figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
     corpus_figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
+    supplied_by: Callable[[str, str], Mapping[str, Collection[str]] | None] = lambda *_: None,
 ) -> None:
+    """`supplied_by` gives `Scored.supplied`, for a tag and a set."""
     for tag in (*recipe.systems, recipe.floor.tag):
         for set_name in recipe.test_sets:
             recipe.require(artifacts.scores(tag, set_name))
     results = write_results(recipe)
+    scored = [replace(each, supplied=supplied_by(each.about.tag, each.set_name)) for each in results.scored]
+    if any(each.supplied is not None for each in scored):
+        results = Results(scored, results.resamples)
     tables, sections = [table for each in results.sets for table in layout.tables_of(each)], method(recipe, results)
     how = "".join(f"## {escaped(title)}\n\n{code_block(text)}" for title, text in sections.items())
     document = f"# Results\n\n{paragraphs(layout.legend)}{markdown(tables)}{how}"

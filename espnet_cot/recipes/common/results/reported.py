@@ -20,7 +20,7 @@ def require_unedited(recipe: BaseRecipe, stage: int) -> None:
         if not recipe.flags.force and (edited := _edited(recipe)):
             raise UserError(f"{edited[0]}: has been edited, and would be replaced; move it away, or give --force")
         recorded = _recorded(recipe)
-        writing = {name: own | {"is_open": True} for name, own in recorded.items() if name in WRITTEN[stage]}
+        writing = {name: entry | {"is_open": True} for name, entry in recorded.items() if name in WRITTEN[stage]}
         write_json(recipe.root / RECORD, recorded | writing)
 
 
@@ -47,7 +47,9 @@ def set_aside_outdated(recipe: BaseRecipe) -> None:
 
 def _edited(recipe: BaseRecipe) -> list[Path]:
     paths = {
-        recipe.root / "exp" / name: own["digest"] for name, own in _recorded(recipe).items() if "is_open" not in own
+        recipe.root / "exp" / name: entry["digest"]
+        for name, entry in _recorded(recipe).items()
+        if "is_open" not in entry
     }
     return [path for path, digest in paths.items() if path.is_file() and file_digest(path) != digest]
 
