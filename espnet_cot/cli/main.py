@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from espnet_cot.accel.allocator import collect_garbage_rarely, keep_freed_memory
-from espnet_cot.cli import inference, prepare, recipes
+from espnet_cot.cli import evaluate, inference, prepare, recipes
 from espnet_cot.console.errors import UserError, is_full_disk, one_line
 from espnet_cot.console.progress import show_logs
 
@@ -26,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=version("espnet-cot"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     inference.add_commands(commands)
+    evaluate.add_commands(commands)
     prepare.add_commands(commands)
     recipes.add_commands(commands)
     options = parser.parse_args(arguments)

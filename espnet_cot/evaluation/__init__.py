@@ -1,0 +1,1 @@
+"""Scoring models on a table of recordings, with no recipe."""
