@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.cli.model_flags import add_given
 from espnet_cot.console.errors import UserError
 
 SUMMARY = "score models on a table of recordings"
@@ -17,6 +18,7 @@ def add_commands(commands: Any) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="for the results; a rerun goes on from what is there")
     add("--transcribe_only", "--transcribe-only", action="store_true", help="make no replies")
     add("--voice", metavar="PROMPT.wav", help="speech in the voice to reply in, or a voice's name")
+    add_given(evaluate)
     add("--nj", type=int, default=1, help="the number of shards, each a process")
     add("--ngpu", type=int, default=0, help="the GPUs that the shards share, one to a shard")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="such as score.judge=openai/whisper-large-v3")
@@ -29,4 +31,4 @@ def _evaluate(options: Namespace) -> None:
     from espnet_cot.evaluation.evaluate import Request, evaluate
 
     flags = {flag: getattr(options, flag) for flag in ("table", "out", "transcribe_only", "voice", "nj", "ngpu")}
-    print(evaluate(Request(models=options.model, overrides=options.set, **flags)), end="")
+    print(evaluate(Request(models=options.model, overrides=options.set, given=dict(options.given), **flags)), end="")

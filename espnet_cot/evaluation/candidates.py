@@ -1,6 +1,6 @@
 """The models to evaluate and the judge, with their checked settings, and a key of all that outputs depend on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,11 +30,18 @@ class _BaseSettings(InferenceSettings):
 
 
 @dataclass(frozen=True)
+class Replying:
+    """What every reply is given beside its recording."""
+
+    voice: str | None
+    given: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Candidate:
     name: str  # as it was typed
     overrides: list[str]
-    voice: str | None
-    replies: bool  # or else it only transcribes
+    replying: Replying | None  # or else it only transcribes
     samples: int
     key: str
 
@@ -48,21 +55,21 @@ def judge_settings(overrides: Sequence[str]) -> JudgeSettings:
     return settings
 
 
-def candidates(names: Sequence[str], overrides: Sequence[str], voice: str | None, *, replies: bool) -> list[Candidate]:
+def candidates(names: Sequence[str], overrides: Sequence[str], replying: Replying | None) -> list[Candidate]:
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"--model {twice[0]}: is given twice")
     for_base = [each for each in overrides if _group(each) != "score"]
     # The base's parts mean nothing to the models that it is compared with.
     for_others = [each for each in for_base if _group(each) != "model" or not any(map(names_base, names))]
-    return [_candidate(name, for_base if names_base(name) else for_others, voice, replies) for name in names]
+    return [_candidate(name, for_base if names_base(name) else for_others, replying) for name in names]
 
 
-def _candidate(name: str, overrides: list[str], voice: str | None, replies: bool) -> Candidate:
+def _candidate(name: str, overrides: list[str], replying: Replying | None) -> Candidate:
     folder = None if names_base(name) else locate_model(name)
     settings: InferenceSettings | JointInferenceSettings
     if folder and is_joint(folder):
         settings = JointInferenceSettings.read(folder, overrides)
-        replies, samples, parts = False, 1, [str(folder)]
+        replying, samples, parts = None, 1, [str(folder)]
     else:
         overrides = [FIRST_SAMPLE, *overrides]
         settings, parts = (InferenceSettings.read(folder, overrides), [str(folder)]) if folder else _base(overrides)
@@ -71,10 +78,10 @@ def _candidate(name: str, overrides: list[str], voice: str | None, replies: bool
         settings.model_dump(exclude={"decode"}),
         settings.decode.for_outputs(),
         [weights_digest(part) for part in parts],
-        replies and [voice, voice and files_digest([Path(voice)])],
+        replying and [replying, replying.voice and files_digest([Path(replying.voice)])],
         code_digest(["evaluation.decoding"]),
     )
-    return Candidate(name, overrides, voice, replies, samples, fingerprint(made_from))
+    return Candidate(name, overrides, replying, samples, fingerprint(made_from))
 
 
 def _base(overrides: list[str]) -> tuple[InferenceSettings, list[str]]:

@@ -24,13 +24,13 @@ if TYPE_CHECKING:
 def decode(candidate: Candidate, ngpu: int, store: Store, items: Items) -> None:
     """A file that the model refuses gets an `error`, without its path, which may change."""
     model = espnet_cot.load(candidate.name, ngpu=ngpu, settings=candidate.overrides)
-    if candidate.replies:
-        model.require_dialogue()
+    if candidate.replying:
+        model.require_dialogue(candidate.replying.given)
     for batch in in_batches(items, model.settings.decode.batch_size, "recordings"):
         clips = {}
         for digest, path in batch:
             try:
-                clips[digest] = model.listen(path, allow_silence=not candidate.replies)
+                clips[digest] = model.listen(path, allow_silence=not candidate.replying)
             except UserError as error:
                 store.put(digest, {"error": str(error).removeprefix(f"{path}: ")})
         if clips:
@@ -42,11 +42,11 @@ def _records(
     model: "DialogueModel | JointModel", candidate: Candidate, clips: dict[str, Clip], store: Store
 ) -> Iterator[Record]:
     """Any audio is saved before its record, so a record shows that both are whole."""
-    if not candidate.replies:
+    if not (replying := candidate.replying):
         yield from ({TRANSCRIPT: text} for text in model.transcribe_all([*clips.values()]))
         return
-    voice = Path(candidate.voice) if candidate.voice else None
-    for digest, response in zip(clips, model.respond_all([*clips.values()], voice), strict=True):
+    voice = Path(replying.voice) if replying.voice else None
+    for digest, response in zip(clips, model.respond_all([*clips.values()], voice, replying.given), strict=True):
         if response.audio:
             response.audio.save(store.audio(digest))
         texts = {TRANSCRIPT: response.transcript, REPLY: response.reply}

@@ -1,8 +1,8 @@
 """From a table and some models to their results: decode, hear, score."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError, one_line
 from espnet_cot.corpora.problems import SHOWN
-from espnet_cot.evaluation.candidates import Candidate, candidates, judge_settings
+from espnet_cot.evaluation.candidates import Candidate, Replying, candidates, judge_settings
 from espnet_cot.evaluation.figures import OUTPUTS, ratios_of, require_words_in_answers
 from espnet_cot.evaluation.result_files import DOCUMENT, RECORDS, Outcome, require_own_folder, write_results
 from espnet_cot.evaluation.store import Store
@@ -35,6 +35,7 @@ class Request:
     overrides: Sequence[str] = ()
     transcribe_only: bool = False
     voice: str | None = None
+    given: Mapping[str, str] = field(default_factory=dict)
     nj: int = 1
     ngpu: int = 0
 
@@ -58,10 +59,10 @@ class Evaluation:
     def __init__(self, request: Request) -> None:
         self._request, self._score = request, judge_settings(request.overrides)
         self._rows, self._judge = read_rows(request.table), measures_of(self._score)["judge"]
-        replies = not request.transcribe_only
-        self._candidates = candidates(request.models, request.overrides, request.voice, replies=replies)
+        replying = None if request.transcribe_only else Replying(request.voice, request.given)
+        self._candidates = candidates(request.models, request.overrides, replying)
         if not any(TRANSCRIPT in row.truths for row in self._rows):
-            for each in (each for each in self._candidates if not each.replies):
+            for each in (each for each in self._candidates if not each.replying):
                 raise UserError(f"{each.name}: only transcribes here, and {request.table} has no column transcript")
         if not any(row.audio and row.audio.is_file() for row in self._rows):
             raise UserError(
@@ -74,7 +75,7 @@ class Evaluation:
     def run(self) -> str:
         request, rows = self._request, self._rows
         cache.keep_in(self.work / ".digests")
-        if any(each.replies for each in self._candidates):
+        if any(each.replying for each in self._candidates):
             self._judge.fetch()  # now, and not after hours of decoding
         metrics, inputs = text_metrics(self._score), [_input_of(row) for row in rows]
         require_words_in_answers(rows, metrics)

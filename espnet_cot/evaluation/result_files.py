@@ -63,7 +63,7 @@ def write_results(
     notes += [
         f"The speech of {each.name} is the best of {each.samples} samples."
         for each in (outcome.candidate for outcome in outcomes)
-        if each.replies and each.samples > 1
+        if each.replying and each.samples > 1
     ]
     document = f"# Results\n\n{paragraphs(notes)}{shown}{markdown([glossary(metrics)])}"
     write_text(out / DOCUMENT, document.rstrip() + "\n")

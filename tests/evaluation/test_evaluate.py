@@ -45,7 +45,7 @@ class Scripted:
         self.is_mute = name == "mute"
         return self
 
-    def require_dialogue(self):
+    def require_dialogue(self, given):
         pass
 
     def listen(self, path, **_):
@@ -54,7 +54,8 @@ class Scripted:
     def transcribe_all(self, clips):
         return [SCRIPT[tenths(clip.samples)][0] for clip in clips]
 
-    def respond_all(self, clips, voice):
+    def respond_all(self, clips, voice, given):
+        self.given = given
         for clip in clips:
             if len(self.asked) == self.most:
                 raise KeyboardInterrupt
@@ -157,7 +158,8 @@ def test_a_rerun_does_only_what_is_new(run, model):
     run(QUESTIONS, "--set=decode.seed=1")
     put(Path("model/model.safetensors"), "trained again")
     run(QUESTIONS)
-    assert len(model.asked) == 6 + 4 + 4
+    run(QUESTIONS, "--given=persona=a cook")
+    assert len(model.asked) == 6 + 4 + 4 + 4 and model.given == {"persona": "a cook"}
 
 
 def test_models_are_compared_by_paired_tests(run, model, capsys):
