@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.base.listening import Judge, read_table, said_by_piper
+from espnet_cot.evaluation.figures import holds_answer
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.records import write_lines
 from espnet_cot.models.external.chat import ChatModel
@@ -37,7 +38,7 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
     write_lines(options.work / f"answers.{fingerprint(options.model, options.set)}.jsonl", records)
 
     def is_right(row: dict[str, str], reply: str) -> bool:
-        return any(judge.metrics.holds(answer, reply)[0] for answer in row["answer"].split("|"))
+        return holds_answer(reply, row["answer"], judge.metrics)
 
     yield {
         "questions": len(rows),

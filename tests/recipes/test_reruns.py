@@ -256,7 +256,7 @@ def test_every_module_that_makes_something_is_in_some_key():
     plumbing = (
         r".*\.(driver|reported|flags|allocator|recipe|summary|systems|artifacts|cost|catalog|training_run|requirements)"
     )
-    only_plan = r".*\.stages\.(pretrain|train|decode|aligners)|.*\.responder"
+    only_plan = r".*\.stages\.(pretrain|train|decode|aligners)|.*\.dev_examples|.*\.responder"
     left_out = {
         name for name in modules - covered if not re.fullmatch(f"{outside_recipes}|{plumbing}|{only_plan}", name)
     }

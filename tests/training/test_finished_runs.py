@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.models.speechlm.settings import PhaseSettings
@@ -25,6 +26,12 @@ def test_going_back_to_a_finished_run_trains_nothing_and_gives_the_same_model(re
     assert "dev loss" not in capsys.readouterr().err
     assert (weights.read_bytes(), weights.with_name("history.json").read_bytes()) == (first, history)
     assert (run / "finished.json").is_file() and not list(recipe.glob("exp/cot/earlier_model*"))
+
+
+def test_a_recipe_logs_dev_examples_and_keeps_the_optimizer_when_asked(recipe):
+    assert run_stages(recipe, "--set=train.max_steps=1", "--set=train.keep_optimizer=true", first=8, last=8) == 0
+    [checkpoint] = recipe.glob("exp/cot/runs/*/checkpoint.pt")
+    assert EventAccumulator(str(checkpoint.with_name("tensorboard"))).Reload().Audio("example1/audio")
 
 
 def test_a_stored_finished_run_is_found_finished_and_cannot_go_on(tmp_path):

@@ -52,7 +52,9 @@ class Phase:
         fetch_start(recipe)
         train = deferred("recipes.dialogue.jobs.train:run_loop", self)
         save = deferred("recipes.dialogue.jobs.train:save", self)
-        run_training(recipe, plan, train, save, self.system, self.start_folder)
+        run_training(
+            recipe, plan, train, save, self.system, self.start_folder, keep_optimizer=self.settings.keep_optimizer
+        )
 
     def _plan(self) -> Plan:
         recipe, model = self.recipe, self.recipe.settings.model

@@ -1,5 +1,6 @@
 """A phase of training: the model that it starts from, its loop, and the folder that it leaves."""
 
+import functools
 import logging
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from espnet_cot.models.speechlm.sequences.datasets import BaseDataset
 from espnet_cot.models.speechlm.sequences.text import load_text_tokenizer
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.dialogue.drafts import phrases_of
+from espnet_cot.recipes.dialogue.jobs.dev_examples import decode_dev_examples
 from espnet_cot.recipes.dialogue.phase import Phase
 from espnet_cot.recipes.dialogue.rehearsal import rehearsed
 from espnet_cot.recipes.dialogue.stages import index
@@ -63,7 +65,8 @@ def run_loop(phase: Phase, folder: Path, device: str, ranks: Ranks) -> Progress:
     task = ChainTask(bundle, train_parts, dev_parts, settings)
     if ranks.rank == 0:
         log.info("%.1fM parameters, %d batches an epoch, in %s", millions, len(task.schedule.epoch(0)), folder)
-    return train(bundle.model, task, settings, folder, device, ranks)
+    examples = functools.partial(decode_dev_examples, bundle, dev_parts[0], recipe.path(artifacts.CENTROIDS))
+    return train(bundle.model, task, settings, folder, device, ranks, examples)
 
 
 def _starting_model(phase: Phase) -> Bundle:

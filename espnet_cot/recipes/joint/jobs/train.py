@@ -1,5 +1,6 @@
 """Training a system: the model that it starts from, its loop, and the folder that it leaves."""
 
+import functools
 import logging
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from espnet_cot.models.joint.description import JointDescription
 from espnet_cot.models.joint.folder import JointBundle
 from espnet_cot.models.joint.task import JointTask
 from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.joint.jobs.dev_examples import decode_dev_examples
 from espnet_cot.recipes.joint.recipe import JointRecipe, System
 from espnet_cot.recipes.joint.stages.alphabet import alphabet_of
 from espnet_cot.recipes.joint.stages.index import load_examples
@@ -26,13 +28,16 @@ def run_loop(recipe: JointRecipe, system: System, folder: Path, device: str, ran
     bundle, aligner = _starting_model(recipe, system, examples), None
     if other := recipe.aligners.get(system.tag):
         aligner = JointBundle.load(recipe.path(artifacts.model(other.tag)), device)
-    task = JointTask(bundle, examples, load_examples(recipe, "dev"), settings, aligner)
+    dev = load_examples(recipe, "dev")
+    task = JointTask(bundle, examples, dev, settings, aligner)
     if ranks.rank == 0:
         counts = len(examples.paired), len(examples.speech), len(examples.text)
         log.info("%d paired utterances, %d of speech alone and %d of text alone", *counts)
         millions = count_parameters(bundle.model) / 1e6
         log.info("%.1fM parameters, %d batches an epoch, in %s", millions, len(task.schedule.epoch(0)), folder)
-    return train(bundle.model, task, settings, folder, device, ranks)
+    return train(
+        bundle.model, task, settings, folder, device, ranks, functools.partial(decode_dev_examples, bundle, dev)
+    )
 
 
 def save(recipe: JointRecipe, system: System, run_folder: Path, folder: Path, _: Progress) -> None:

@@ -22,6 +22,6 @@ def train_system(recipe: JointRecipe, system: System) -> None:
             deferred("models.joint.vocoder:require_fit")(settings.vocoder.model, settings.mel)
         train = deferred("recipes.joint.jobs.train:run_loop", recipe, system)
         save = deferred("recipes.joint.jobs.train:save", recipe, system)
-        run_training(recipe, plan, train, save, system.name)
+        run_training(recipe, plan, train, save, system.name, keep_optimizer=settings.train.keep_optimizer)
     if not recipe.is_surveying and not (plan.folder / FILE).is_file():  # until stage 9 has chosen the passes
         JointInferenceSettings(decode=settings.decode, vocoder=settings.vocoder).write(plan.folder)

@@ -15,4 +15,5 @@ def run(recipe: TalkerRecipe) -> None:
         made_from = {"shape": conf.shape.model_dump(include=SHAPES[name]), "train": conf.train[name].for_weights()}
         if recipe.needs_doing(plan := recipe.plan(part(name), made_from, *taught), is_a_model=True):
             train = deferred("recipes.talker.jobs.train:run_loop", recipe, name)
-            run_training(recipe, plan, train, deferred("recipes.talker.jobs.train:save"), name)
+            save = deferred("recipes.talker.jobs.train:save")
+            run_training(recipe, plan, train, save, name, keep_optimizer=conf.train[name].keep_optimizer)
