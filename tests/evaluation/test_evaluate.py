@@ -215,6 +215,8 @@ def test_a_misspelt_setting_is_named_without_loading_torch(tmp_path):
     [
         ("There are twenty-five.", "25", True),
         ("It was PARIS!", " london | Paris ", True),
+        ("It is 7. Seven days make a week.", "7", True),
+        ("It is St. Louis.", "St. Louis", True),
         ("A comparison.", "Paris", False),
         ("There are 125.", "25", False),
         ("", "Paris|", False),
