@@ -120,7 +120,7 @@ class Ledger:
         if not self.settings.single_turns and not self.is_dialogue():
             why = "no conversation has two speakers, so it gives no exchange"
             if self.settings.kind == "calls":
-                fix = "name each turn's speaker or, to train on speech alone, set corpus.single_turns=true"
+                fix = "name each turn's speaker and conversation or, for speech alone, set corpus.single_turns=true"
                 raise UserError(f"{source}: {why}; {fix}")
             log.info("%s: %s, and is speech for ASR and TTS alone", source, why)
 
@@ -157,11 +157,11 @@ class Ledger:
         nameless = [row for row in rows if not row.speaker]
         needs_names = nameless and (len(rows) > 1 or not is_whole) and not self.settings.single_turns
         if needs_names and len(meter.sides) < 2:
-            raise AudioError(audio.source, "no speakers", "none is named, and its audio has them all on one channel")
+            detail = f"none is named, and {audio.source.source} has all its voices on one channel"
+            self.problems.fault(nameless[0].where, "no speaker", detail, len(nameless))
+            rows[:] = [row for row in rows if row.speaker]
         self._settle_channels(conversation, meter, rows)
-        for row in nameless:
-            side = chr(ord("A") + (row.channel or 0))
-            row.speaker, row.custom = f"{audio.name}-{side}", {"role": side, **row.custom}
+        _name_by_channel(rows, audio.name)
         if any(row.is_rough for row in rows):
             tighten(rows, meter.envelope)
 
@@ -181,7 +181,7 @@ class Ledger:
         for number, row in enumerate(rows):
             sides[row.speaker or (number if row.channel is None else ""), row.channel].append(row)
         stated = [channel for _, channel in sides]
-        if meter.is_quick or None in stated:
+        if stated and (meter.is_quick or None in stated):
             levels = meter.levels([[(row.start, row.end) for row in side] for side in sides.values()])
             for side, channel in zip(sides.values(), heard_channels(levels, stated), strict=True):
                 if side[0].channel not in (None, channel):
@@ -214,6 +214,20 @@ class Ledger:
             name, conversation, recording.id, row.channel, speaker, row.start, end, text, row.custom
         )
         return self._utterances[name]
+
+
+def _name_by_channel(rows: list[Row], recording: str) -> None:
+    """A row without a speaker is that of its channel's only one, or else of the channel itself."""
+    named: dict[int | None, dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        named[row.channel] |= {row.speaker: row} if row.speaker else {}
+    for row in (row for row in rows if not row.speaker):
+        side = chr(ord("A") + (row.channel or 0))
+        row.speaker, labels = f"{recording}-{side}", {"role": side}
+        if len(named[row.channel]) == 1:
+            [(row.speaker, other)] = named[row.channel].items()
+            labels = {key: other.custom[key] for key in ("role", "voice") if key in other.custom}
+        row.custom = {**labels, **row.custom}
 
 
 def _fault_of(row: Row, recording: Recording) -> tuple[str, str] | None:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 ROUNDING = 0.1  # seconds by which a segment may pass the end of its audio
 EARLY, LATE = 0.5, 1.0  # seconds by which speech may lie off a rough time, which was rounded or cut down
-MARGIN = 0.06  # seconds around the speech that is found, for soft consonants
+LONGEST_OVERLAP = 5.0  # seconds
+BEFORE, AFTER = 0.08, 0.2  # seconds around the speech that is found, for soft consonants
 
 
 def are_milliseconds(spans: Sequence[Span], duration: float) -> bool:
@@ -57,18 +58,26 @@ def tighten(rows: Sequence["Row"], envelope: Samples) -> None:
         by_channel[row.channel or 0].append(row)
     for channel, same in by_channel.items():
         levels, earliest = envelope[:, min(channel, envelope.shape[1] - 1)], 0.0
+        floor = float(np.quantile(levels, 0.05)) if len(levels) else 0.0  # the line's noise
         for row, following in zip(same, [*same[1:], None], strict=True):
             if not row.is_rough:
                 earliest = row.end
                 continue
-            start, end = max(earliest, row.start - EARLY), row.end + LATE
+            start, end = max(earliest, row.start - EARLY), _next_pause(levels, row.start, row.end + LATE)
             if following and following.start - EARLY < end:
                 end = following.start
                 if following.is_rough:
                     end = _quietest(levels, max(end - EARLY, start + EARLY), end + LATE)
             if row.start < len(levels) / WINDOWS_PER_SECOND:  # or else it is a fault, under its own times
-                row.start, row.end = _speech(levels, start, end)
+                row.start, row.end = _speech(levels, floor, start, end)
             earliest = end
+
+
+def _next_pause(levels: Samples, start: float, end: float) -> float:
+    """A speaker may go on for a while after the next has started."""
+    loud = during(levels, start, end).max(initial=0) / 8
+    ends = (end + step * AFTER for step in range(round(LONGEST_OVERLAP / AFTER)))
+    return next((time for time in ends if during(levels, time - AFTER, time + AFTER).max(initial=0) <= loud), end)
 
 
 def _quietest(levels: Samples, start: float, end: float) -> float:
@@ -80,9 +89,9 @@ def _quietest(levels: Samples, start: float, end: float) -> float:
     return start + int(np.convolve(around, smoothing, "valid").argmin()) / WINDOWS_PER_SECOND
 
 
-def _speech(levels: Samples, start: float, end: float) -> Span:
+def _speech(levels: Samples, floor: float, start: float, end: float) -> Span:
     inside, end = during(levels, start, end), min(end, len(levels) / WINDOWS_PER_SECOND)
-    loud = np.flatnonzero(inside >= max(SILENCE, inside.max(initial=0) / 15)) / WINDOWS_PER_SECOND
+    loud = np.flatnonzero(inside >= max(SILENCE, inside.max(initial=0) / 30, 3 * floor)) / WINDOWS_PER_SECOND
     if not len(loud):
         return start, end
-    return round(start + max(float(loud[0]) - MARGIN, 0), 2), round(min(start + float(loud[-1]) + 2 * MARGIN, end), 2)
+    return round(start + max(float(loud[0]) - BEFORE, 0), 2), round(min(start + float(loud[-1]) + AFTER, end), 2)

@@ -53,7 +53,7 @@ class Meter:
         sides = []
         for index, channel in enumerate(live.tolist()):
             loud = scaled[scaled[:, index] > 0.2]
-            if np.mean(loud[:, index] > 3 * np.delete(loud, index, axis=1).max(axis=1, initial=0)) > 0.1:
+            if np.mean(loud[:, index] > 2 * np.delete(loud, index, axis=1).max(axis=1, initial=0)) > 0.1:
                 sides.append(channel)
         return sides or [int(peaks.argmax())]
 

@@ -232,6 +232,21 @@ def test_a_clip_and_a_text_for_each_turn(tmp_path, prepare, name):
     assert found == [(2 * (turn - 8), 0, 2, f"turn {turn}") for turn in range(8, 12)]
 
 
+def test_what_else_lies_in_the_folder_does_no_harm(tmp_path, prepare):
+    files = {"customers.csv": "name\nZoé".encode("cp1252"), "c.png": b"x", "c.json": json.dumps(segments("AB"))}
+    for name, content in {"c.wav": STEREO, **files}.items():
+        put(tmp_path / name, content)
+    first = prepare("calls", tmp_path, tmp_path / "out").rows
+    assert len(first) == 2 and prepare("calls", tmp_path, tmp_path / "out").rows == first
+
+
+def test_a_manifest_named_for_a_held_out_set_keeps_its_audio_there(tmp_path, prepare):
+    files = LAYOUTS["a manifest from another machine"]
+    for name, content in (files | {"lists/val_manifest.json": files["lists/train.json"]}).items():
+        put(tmp_path / name, content)
+    assert [each.custom["set"] for each in prepare("calls", tmp_path).utterances] == ["dev", "dev"]
+
+
 def test_named_speakers_get_the_channel_where_they_are_heard(tmp_path, prepare):
     put(tmp_path / "c.wav", STEREO[:, ::-1] + 0.1 * STEREO)
     put(tmp_path / "c.json", json.dumps(segments(SAID)))

@@ -46,6 +46,7 @@ def table(tmp_path, prepare):
         unicodedata.normalize("NFD", CLEAN),
         IN_MILLISECONDS.replace("start,end", "startMs,End time (ms)"),
         IN_MILLISECONDS.replace("text\n", "text\n,,ms,ms,\n").replace("62500", '"62,500"'),
+        IN_MILLISECONDS.replace("start,end", "start_ms,end_ms").replace("62500,64250", "62.500,64.250"),
         "```csv\n" + CLEAN.replace("text\n", "text\n,,s,s,\n") + "Total,,64,67.25,\n```",
         CLEAN.replace("/", "\\").replace("oui, ", "oui,\n"),
         "text|end|start|notes|speaker|audio\ntrès bien|64.25|62.5||agent|./mes appels/été.wav\n"
@@ -174,7 +175,8 @@ CLIPS = "conversation,turn,speaker,audio,text\nc,10,ann,3.wav,three\nc,2,ann,1.w
     "content",
     [
         CLIPS,
-        "dialogue_id,role,file,transcript\nc,ann,1.wav,one\nc,bob,2.wav,two\nc,ann,3.wav,three",
+        CLIPS.replace("c,10,ann", "C.,10,ANN"),
+        "dialogue_id,role,file,transcript,time\nc,ann,1.wav,one,May 1\nc,bob,2.wav,two,May 1\nc,ann,3.wav,three,May 1",
         "conversation,speaker,audio,start,end,text\nc,ann,1.wav,0,1,one\nc,bob,2.wav,0,2,two\nc,ann,3.wav,0,3,three",
         "conversation,speaker,audio,start,end,text\nc,ann,3.wav,3,6,three\nc,bob,2.wav,1,3,two\nc,ann,1.wav,0,1,one",
     ],
@@ -195,8 +197,9 @@ def test_a_stated_channel_gives_way_to_the_audio(table):
 def test_without_speakers_the_channels_tell_them_apart(table, tmp_path):
     content = CLEAN.replace("speaker", "notes")
     assert [row[1:3] for row in table(content).rows] == [(1, f"{CALL}-B"), (0, f"{CALL}-A")]
+    assert table(CLEAN + "mes appels/été.wav,,63,64,oui").rows[2][1:3] == (0, "agent")
     put(tmp_path / "mes appels/été.wav", AUDIO.sum(axis=1))
-    assert "no speakers" in table(content).log
+    assert "calls.csv:2: no speaker" in table(content).log
 
 
 @pytest.mark.parametrize(("unit", "is_read"), [(1000, True), (100, False), (8000, False)])

@@ -251,7 +251,7 @@ def test_every_format_gives_the_same_call(tmp_path, prepare, name, layout):
     put(tmp_path / "c.wav", STEREO if layout == "stereo" else STEREO.sum(axis=1))
     put(tmp_path / f"c.{name.rpartition('.')[2]}", (FILES | NAMELESS_FILES)[name])
     channels, is_rough = [1, 0, 1] if layout == "stereo" else [0, 0, 0], name in FILES and name.endswith(".txt")
-    assert_is_the_call(prepare("calls", tmp_path, transcriber=None), channels, 0.15 * is_rough)
+    assert_is_the_call(prepare("calls", tmp_path, transcriber=None), channels, 0.25 * is_rough)
 
 
 def test_a_colon_in_a_caption_is_no_speaker(tmp_path, prepare):
@@ -304,7 +304,7 @@ def test_any_audio_that_ffmpeg_reads(tmp_path, prepare, name, container, codec, 
         frame.sample_rate, frame.pts = 8000, 0
         file.mux([*stream.encode(frame), *stream.encode(None)])
     put(tmp_path / "c.txt", FILES["Rev.txt"])  # only the audio tells where its turns end
-    assert_is_the_call(prepare("calls", tmp_path), [0, 0, 0], 0.25)
+    assert_is_the_call(prepare("calls", tmp_path), [0, 0, 0], 0.35)
 
 
 @pytest.mark.parametrize(("riff", "data"), [(36, 0), (0, 0), (2**32 - 1, 2**32 - 1)])

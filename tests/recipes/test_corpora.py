@@ -87,6 +87,7 @@ def test_the_data_report_tells_what_was_dropped_and_warns_when_a_test_set_is_thi
         "exchanges": 2,
         "hours": 0.001,
         "model-labelled turns": 0,
+        "synthetic turns": 0,
         "speakers also in train": 0,
     }
     assert list(report["dropped"]["test"].values()) == ["backchannel"]

@@ -13,9 +13,11 @@ from espnet_cot.corpora.formats.delimited import NoHeader
 from espnet_cot.corpora.formats.entries import Unusable
 from espnet_cot.corpora.formats.timed_table import JSON_SUFFIXES, Table
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
-from espnet_cot.corpora.problems import Problems
+from espnet_cot.corpora.problems import REPORT, Problems
+from espnet_cot.corpora.readers.lhotse import set_in_name
 from espnet_cot.corpora.readers.table import parse_utterances, table_rows
 from espnet_cot.data.ffmpeg import holds_audio
+from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS
 from espnet_cot.data.sources import AudioError
 from espnet_cot.files.search import AUDIO_SUFFIXES, files_below, typed_path
 
@@ -26,24 +28,24 @@ class Call(NamedTuple):
     name: str
     files: list[tuple[str, Audio]]  # each after its side
     transcripts: Sided  # none: it is for the recogniser
-    unread: Path | None  # a file that may hold more of its words, and so keeps the recogniser off it
+    unread: Transcript | None  # a file that may hold more of its words, and so keeps the recogniser off it
 
 
 class CallFolder:
     def __init__(self, root: Path, ledger: Ledger) -> None:
         self._root, self._ledger, self._problems = root, ledger, ledger.problems
-        files = files_below(root)
+        files = _less_our_output(files_below(root))
         sounds = _audio_among(files)
         self._audio = AudioFiles(root, list(sounds), ledger)
         transcripts, manifests = self._read([path for path in files if path not in sounds])
         self._audio.group_sides(transcripts)
         self._claimed: set[Path] = set()  # audio that has a transcript, usable or not
-        self._unread: dict[Path, Path] = {}  # by audio: a transcript of it that cannot be used
+        self._unread: dict[Path, Transcript] = {}  # by audio: a transcript of it that cannot be used
         self._strays: list[Transcript] = []  # transcripts of which no audio was found
         found = self._with_transcripts([each for each in transcripts if each.entries])
         self.listed_calls: dict[str, list[Row]] = defaultdict(list)  # whose rows name their own audio
-        for path, table in manifests.items():
-            self._add_manifest(path, table)
+        for path in sorted(manifests, key=lambda path: set_in_name(path) in (None, "train")):  # held-out audio stays so
+            self._add_manifest(path, manifests[path])
         self._refuse([each for each in transcripts if not each.entries])
         self.calls = self._named(found | self._without_transcripts(found))
 
@@ -108,6 +110,8 @@ class CallFolder:
             self._problems.skip(manifest, "another transcript is used", sum(row["audio"] in others for _, row in table))
         table = [(where, cells) for where, cells in table if cells["audio"] not in others]
         for call, rows in table_rows(table, paths, self._root, self._ledger).items():
+            for row in rows if (set_name := set_in_name(manifest)) else ():
+                row.custom = {**row.custom, "set": set_name}
             self.listed_calls[call] += rows
         self._claimed.update(paths.values())
         if not all(path.is_file() for path in paths.values()):
@@ -129,8 +133,9 @@ class CallFolder:
         clips = {Path(row.audio.source.source) for rows in turns.values() for row in rows}
         for transcript, call in calls.items():
             assert transcript.error is not None  # it has no entries
-            self._unread |= {path: transcript.path for _, path in (call.files if call else ())}
-            is_broken = transcript.is_certain and not isinstance(transcript.error, Unusable)
+            self._unread |= {path: transcript for _, path in (call.files if call else ())}
+            may_be_other_data = call is None and transcript.path.suffix.lower() in (".csv", ".tsv")
+            is_broken = transcript.is_certain and not (isinstance(transcript.error, Unusable) or may_be_other_data)
             if is_broken or (transcript in needed and needed[transcript].files[0][1] not in clips):
                 self._problems.unreadable(transcript.path, transcript.error)
             elif transcript not in needed and transcript.path.suffix.lower() in PARSERS:
@@ -183,11 +188,15 @@ class CallFolder:
             else:
                 files = [(side, self._audio.audio(path)) for side, path in call.files]
                 unread = [self._unread[path] for _, path in call.files if path in self._unread]
-                unread += [each.path for _, each in transcripts if each.problems.has_doubts] + [
-                    s.path for s in self._strays[:1]
-                ]
+                unread += [each for _, each in transcripts if each.problems.has_doubts] + self._strays[:1]
                 calls[name] = Call(name, files, transcripts, next(iter(unread), None))
         return [calls[name] for name in sorted(calls)]
+
+
+def _less_our_output(files: list[Path]) -> list[Path]:
+    """`prepare` may have been given a folder within its source."""
+    ours = {path.parent for path in files if path.name == SUPERVISIONS and path.with_name(REPORT).is_file()}
+    return [path for path in files if not (path.parent in ours and path.name in (RECORDINGS, SUPERVISIONS, REPORT))]
 
 
 def _audio_among(files: list[Path]) -> set[Path]:

@@ -47,7 +47,7 @@ def _nameless(words: tuple[Entry, ...]) -> tuple[Entry, ...]:
 
 def _tidied(entries: list[Entry]) -> list[Entry]:
     """One spelling for each speaker, and a channel only where it tells something."""
-    spelt, by_channel = Spellings(), defaultdict(list)
+    spelt, by_channel = Spellings(entry.speaker for entry in entries), defaultdict(list)
     for entry in entries:
         by_channel[entry.channel].append(entry)
     said = [{(round(entry.start), entry.text) for entry in each} for each in by_channel.values()]

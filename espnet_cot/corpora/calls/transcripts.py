@@ -16,6 +16,7 @@ NEVER_TRANSCRIPTS = re.compile(
     r"\.(?:png|jpe?g|gif|svg|md5|sha\d*|log|bak|tmp|np[yz]|pt|ark|pkf?|sfk|asd|reapeaks|rttm|uem|ya?ml|ini|py|sh)",
     re.IGNORECASE,
 )
+ZOOM_CHAT = ("newChat.txt", "saved_chat.txt", "saved_new_chat.txt")  # they have times and names, but were typed
 
 
 @dataclass(eq=False)
@@ -46,7 +47,7 @@ class Transcript:
 def read_transcripts(path: Path) -> list[Transcript]:
     """One for each recording that the file covers, and none if it is no transcript."""
     suffix, problems = path.suffix.lower(), Problems()
-    if NEVER_TRANSCRIPTS.fullmatch(suffix):
+    if NEVER_TRANSCRIPTS.fullmatch(suffix) or path.name.endswith(ZOOM_CHAT):
         return []
     name = Path(path.stem).stem if suffix == ".gz" else path.stem
     by_recording: dict[str, list[Entry]] = defaultdict(list)

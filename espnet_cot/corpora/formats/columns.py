@@ -9,13 +9,15 @@ import unicodedata
 
 AUDIO = "audio|audio filepath|audio path|audio file|file name|file path|file|path|wav|wav filename"
 TEXT = "text|transcript|transcription|sentence|utterance|content|word"
-START = "start|starttime|begin|start offset|begin offset|offset|onset|start timestamp|from|timestamp|time"
-END = "end|endtime|end offset|stop|end timestamp|to"
+START = "start|starttime|begin|start offset|begin offset|offset|onset|start timestamp"
+END = "end|endtime|end offset|stop|end timestamp"
+# In a table of clips these may be dates or telephone numbers, so they count only in one call's transcript.
+ANY_START, ANY_END = f"{START}|from|timestamp|time", f"{END}|to"
 DURATION = "duration"
 SPEAKER = "speaker|speaker name|speaker label|speaker id|spk|participant role|participant"
 CHANNEL = "channel|channel label|channel index"
 CONVERSATION = "conversation|conversation id|dialogue id|dialog id|dialogue|dialog|call id|call"
-TURN = "turn|turn id|turn index|turn number|utterance idx|order"
+TURN = "turn|turn id|turn index|turn number|utterance idx"
 
 MILLISECONDS = "ms"  # what ends a plain name in that unit
 UNIT = re.compile(r"(?: time)?(?: in)?(?: (?:s|secs?|seconds|(?:hh? )?mm? ss|(ms|msecs?|millis|milliseconds?)))?$")

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,6 @@ SIDE_NAME = re.compile(
 SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1}
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(-?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,2})?)", re.IGNORECASE)
 TIME_UNIT = re.compile(r" ?(?:(ms|msec)|s|secs?|seconds)$", re.IGNORECASE)
-THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 GROUPED = re.compile(r"(\d{1,3})(?:,(\d{3}\.\d+)|\.(\d{3},\d+)|[ '\xa0\u202f](\d{3}(?:[.,]\d+)?))")
 
 
@@ -48,8 +48,6 @@ def seconds(typed: str) -> float:
     text, per_second = unicodedata.normalize("NFKC", typed).strip(), 1
     if unit := TIME_UNIT.search(text):
         text, per_second = text[: unit.start()], 1000 if unit[1] else 1
-    if per_second > 1 and THOUSANDS.fullmatch(text):
-        text = text.replace(",", "")
     if grouped := GROUPED.fullmatch(text):
         text = "".join(filter(None, grouped.groups()))
     if not (match := TIME.fullmatch(text)):
@@ -72,13 +70,16 @@ def channel_numbers(labels: Iterable[str | None]) -> dict[str | None, int | None
 
 
 class Spellings:
-    """`Agent`, `agent` and `agent.` are one speaker, who keeps the first spelling."""
+    """`Agent`, `agent` and `agent.` are one name. It keeps its commonest and plainest spelling, or else its first."""
 
-    def __init__(self) -> None:
-        self._first: dict[str, str] = {}
+    def __init__(self, labels: Iterable[str | None] = ()) -> None:
+        self._chosen: dict[str, str] = {}
+        uses = Counter(filter(None, labels))
+        for label in sorted(uses, key=lambda each: (-uses[each], len(each.encode(errors="replace")), each.isupper())):
+            self(label)
 
     def __call__(self, label: str) -> str:
-        return self._first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".: "), label)
+        return self._chosen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".: "), label)
 
 
 def with_ends(entries: list[Entry]) -> list[Entry]:

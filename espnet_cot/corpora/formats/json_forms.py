@@ -13,10 +13,10 @@ class Form:
     are_words: bool = False
     words: str = "words.*"  # from an item that is a segment
     text: str = f"punctuated word|{columns.TEXT}"
-    start: str = f"{columns.START}|timestamp.0"
-    end: str = f"{columns.END}|timestamp.1"
+    start: str = f"{columns.ANY_START}|timestamp.0"
+    end: str = f"{columns.ANY_END}|timestamp.1"
     duration: str = columns.DURATION
-    speaker: str = f"{columns.SPEAKER}|speaker.name|speaker.id"
+    speaker: str = f"{columns.SPEAKER}|speaker.name|speaker.id|role"
     channel: str = columns.CHANNEL
     unit: float = 1.0  # of times, in seconds
     marks: tuple[str, ...] = ()  # keys that the root must have, where the items alone do not tell the maker

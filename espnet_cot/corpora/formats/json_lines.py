@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,13 +21,21 @@ def json_values(path: Path) -> Iterator[tuple[str, Any]]:
     if len(head) == 2 and _is_whole(head[0][1]):
         for number, line in itertools.chain(head, lines):
             if line.strip():
-                yield f"{path}:{number}", parse_json(line.rstrip(), path, number)
+                yield f"{path}:{number}", _parsed(line.rstrip(), path, number)
     elif head:
-        document = parse_json("".join(line for _, line in _lines(path)), path)
+        document = _parsed("".join(line for _, line in _lines(path)), path, 1)
         if isinstance(document, list):
             yield from ((f"{path}: entry {number}", item) for number, item in enumerate(document, 1))
         else:
             yield str(path), document
+
+
+def _parsed(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return parse_json(text, path, first_line)
+    except UserError as error:
+        hint = "; JSON allows no comma before a closing bracket" if re.search(r",\s*[\]}]", text) else ""
+        raise UserError(f"{error}{hint}") from None
 
 
 def _is_whole(line: str) -> bool:
@@ -37,11 +46,11 @@ def _is_whole(line: str) -> bool:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """As a stream, because a manifest may hold millions. A code fence, as copied from a chat, is a blank line."""
+    """As a stream, because a manifest may hold millions. A comment or a code fence is a blank line."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]))
-            yield from enumerate(("\n" if line.startswith("```") else line for line in text), 1)
+            yield from enumerate(("\n" if line.startswith(("```", "//")) else line for line in text), 1)
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text, and its encoding cannot be told; save it as UTF-8") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -28,7 +28,7 @@ CHANGE_OF_SPEAKER = re.compile(r"^(?:>>+ ?|- )")
 
 
 def parse_subtitles(path: Path, problems: Problems) -> list[Entry]:
-    text = read_text(path)
+    text = read_text(path).replace("\xa0", " ")
     plain = NOT_CUES.sub("\n\n", WORD_TIME.sub("", text))
     cues = pysubs2.SSAFile.from_string(plain, "vtt" if WITHOUT_HOURS.search(text) else "srt", keep_html_tags=True)
     if not cues:

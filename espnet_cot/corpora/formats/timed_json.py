@@ -18,6 +18,7 @@ from espnet_cot.corpora.problems import Problems
 Trail = tuple[Any, ...]  # an item, and then what holds it
 NOBODY = ("?", "uu", "unknown")  # as whisper.cpp, Speechmatics and others label speech that they cannot place
 TRANSCRIPT_KEY = re.compile(r"text|words?|segments|utterances|results|transcripts?|transcription|alignments|monologues")
+TEXT_KEYS = {"text", "transcript", "content", "alternatives", "nbest"}  # a segment with one of these may be empty
 PROSE_WORDS = 8  # in one string, or over several that have a few each
 FEWEST_WORDS = 8  # so many segments in a row, each of one word, are words
 
@@ -76,7 +77,7 @@ class Reader:
     def _check_segment(self, segment: Entry, item: Any) -> None:
         if math.isnan(segment.start) and math.isnan(segment.end) and segment.text:
             raise ValueError("it has no start")
-        if not segment.text and isinstance(item, dict) and not item.keys() & {"text", "transcript", "alternatives"}:
+        if not segment.text and not (isinstance(item, dict) and item.keys() & TEXT_KEYS):
             raise ValueError("it has no text")
 
     def _entry(self, where: str, trail: Trail, *, is_word: bool) -> Entry:

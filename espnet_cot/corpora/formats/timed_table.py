@@ -13,9 +13,8 @@ from espnet_cot.corpora.formats.json_paths import text_at, with_plain_keys
 from espnet_cot.corpora.problems import Problems
 
 Table = list[tuple[str, dict[str, str]]]  # each row's place, and its cells by column
-TIMES = (columns.START, columns.END, columns.DURATION)
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
-MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 
 
 def parse_rows(path: Path, required: Sequence[str], optional: Sequence[str], problems: Problems) -> Table:
@@ -35,11 +34,9 @@ class Times:
 
     def __init__(self, table: Table) -> None:
         typed = (cells.get(column, "") for _, cells in table for column in ("start", "end", "duration"))
-        self._decimal_marks = {
-            match[1]
-            for time in typed
-            if not MAYBE_THOUSANDS.fullmatch(time) and (match := re.search(r"([.,])\d+$", time))
-        }
+        numbers = (time.removesuffix(" ms") for time in typed)
+        decimals = (re.search(r"([.,])\d+$", number) for number in numbers if not MAYBE_THOUSANDS.fullmatch(number))
+        self._decimal_marks = {match[1] for match in decimals if match}
 
     def __call__(self, cells: dict[str, str]) -> tuple[float, float]:
         start, end = self._time(cells.get("start")), self._time(cells.get("end"))
@@ -51,18 +48,22 @@ class Times:
     def _time(self, typed: str | None) -> float:
         if not typed:
             return math.nan
-        if (match := MAYBE_THOUSANDS.fullmatch(typed)) and self._decimal_marks and match[1] not in self._decimal_marks:
-            raise ValueError(
-                f"{typed!r} is ambiguous, for other times have another decimal mark; leave out thousands marks"
-            )
+        match = MAYBE_THOUSANDS.fullmatch(typed.removesuffix(" ms"))
+        if match and match[1] not in self._decimal_marks:
+            if typed.endswith(" ms"):  # nobody times speech to the microsecond
+                return seconds(typed.replace(match[1], ""))
+            if self._decimal_marks:
+                raise ValueError(
+                    f"{typed!r} is ambiguous, for other times have another decimal mark; leave out thousands marks"
+                )
         return seconds(typed)
 
 
 def parse_timed_table(path: Path, problems: Problems) -> list[Entry]:
     """One call's table, beside its audio."""
-    optional = (*TIMES, f"{columns.SPEAKER}|role", columns.CHANNEL)
+    optional = (columns.ANY_END, columns.DURATION, f"{columns.SPEAKER}|role", columns.CHANNEL)
     try:
-        table = parse_rows(path, (columns.TEXT, columns.START), optional, problems)
+        table = parse_rows(path, (columns.TEXT, columns.ANY_START), optional, problems)
     except NoHeader as error:
         raise Unusable(str(error)) from None
     entries, times = [], Times(table)

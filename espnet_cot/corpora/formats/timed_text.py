@@ -8,7 +8,7 @@ from pathlib import Path
 from espnet_cot.corpora.formats.entries import Entry, Unusable, seconds, with_ends
 from espnet_cot.corpora.formats.subtitles import TIMING, parse_subtitles
 from espnet_cot.corpora.problems import Problems
-from espnet_cot.files.search import numbered_lines
+from espnet_cot.files.search import numbered_lines, read_text
 
 CLOCK = r"(?:\d{1,2}:)?\d{1,3}:\d\d(?:[.,]\d{1,3})?"
 START = rf"(?P<start>{CLOCK})(?: ?(?:-+>|-|\u2013) ?(?P<end>{CLOCK}))?"
@@ -29,7 +29,7 @@ LAYOUTS = [
 
 
 def parse_text(path: Path, problems: Problems) -> list[Entry]:
-    lines = numbered_lines(path)
+    lines = numbered_lines(path, read_text(path).replace("\xa0", " "))
     if any(TIMING.match(line) and line[-1].isdigit() for _, line in lines):
         return parse_subtitles(path, problems)
     layout = max(LAYOUTS, key=lambda layout: sum(bool(layout.match(line)) for _, line in lines))

@@ -28,6 +28,8 @@ def segment_or_words(segment: Entry, words: list[Entry]) -> list[Entry]:
     """The segment, unless it has no times, is too long for a turn, or runs over a change of speaker."""
     if not words:
         return [segment]
+    if words[-1].start < segment.end < words[-1].end:  # a guessed length
+        words[-1] = replace(words[-1], end=segment.end)
     # Some makers punctuate the segment alone.
     texts = spelt if len(spelt := segment.text.split()) == len(words) else [word.text for word in words]
     speaker = next((word.speaker for word in words if word.speaker), segment.speaker)

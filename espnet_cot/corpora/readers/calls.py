@@ -24,7 +24,7 @@ def read_calls(source: Path, ledger: Ledger, labeller: Labeller) -> None:
         where = call.transcripts[0][1].path if call.transcripts else call.files[0][1].source.source
         weight = max(1, sum(len(transcript.entries) for _, transcript in call.transcripts))
         try:
-            ledger.add(call.name, _rows(call, ledger, labeller))
+            ledger.add(call.name, sorted(_rows(call, ledger, labeller), key=lambda row: row.start))
         except AudioError as error:
             detail = f"{error.source.source}: {error.detail}" if call.transcripts else error.detail
             ledger.problems.fault(where, error.reason, detail, weight)
@@ -43,11 +43,12 @@ def _rows(call: Call, ledger: Ledger, labeller: Labeller) -> list[Row]:
     if len(roles := {row.custom["role"] for row in rows}) > 1:
         return rows
     # A model transcribes the sides that no transcript covers.
-    unread, heard = call.transcripts[0][1].path if problems.has_doubts else call.unread, {track for track, _ in placed}
+    unread, heard = call.transcripts[0][1] if problems.has_doubts else call.unread, {track for track, _ in placed}
     for _, audio in call.files:
         missing = {t.channel: free_name(t.name, roles) for t in tracks.all if t.audio == audio and t not in heard}
         if missing and unread:
-            detail = f"{unread} may hold it, but was not matched or not read whole; mend or move that file"
+            cause = unread.error or "it was not matched to audio, or not read whole"
+            detail = f"{unread.path} may hold it, so mend or move that file: {cause}"
             ledger.problems.fault(audio.source.source, "no transcript", detail)
         elif missing:
             rows += labeller.rows(call.name, audio, missing, ledger)
@@ -93,5 +94,5 @@ def _why_one_voice(call: Call, ledger: Ledger) -> str:
     elif peaks.min() <= peaks.max() / 10:
         cause = f"{name} has speech on one channel alone"
     else:
-        cause = f"the two channels of {name} are the same mix"
+        cause = f"the two channels of {name} are the same mix, or nearly"
     return f"{cause}, so the speakers cannot be told apart without a transcript that names them"

@@ -9,16 +9,18 @@ from espnet_cot.data.sources import AudioError
 from espnet_cot.files.records import read_json
 from espnet_cot.files.search import files_below
 
+TRANSCRIPTS = "transcript", ".json"
+
 
 def read_harper_valley(source: Path, ledger: Ledger) -> None:
-    transcripts = [path for path in files_below(source) if path.parent.name == "transcript" and path.suffix == ".json"]
+    transcripts = [path for path in files_below(source) if (path.parent.name, path.suffix.lower()) == TRANSCRIPTS]
     if not transcripts:
         raise UserError(f"{source}: holds no transcript/SID.json, at any depth")
     for path in transcripts:
         with ledger.problems.reading(path):
             try:
                 sides = _sides(path)
-            except (KeyError, TypeError) as error:
+            except (KeyError, TypeError, ValueError, OverflowError) as error:
                 raise UserError(f"{path}: not in the corpus's own form, or its metadata is not ({error!r})") from None
             for rows in sides.values():
                 _check_clock(rows, ledger)
@@ -28,16 +30,14 @@ def read_harper_valley(source: Path, ledger: Ledger) -> None:
 def _sides(path: Path) -> dict[str, list[Row]]:
     """`start_ms` finds the speech in the side's own file, and `offset_ms` is the clock that the sides share."""
     call, data, sides = path.stem, path.parents[1], defaultdict(list)
-    metadata = read_json(file) if (file := data / "metadata" / path.name).is_file() else None
+    metadata = read_json(file) if (file := data / "metadata" / f"{call}.json").is_file() else None
     for number, item in enumerate(read_json(path), 1):
-        role, start = item["speaker_role"], item["start_ms"]
+        role, text = item["speaker_role"], item["human_transcript"] or ""
+        start, length, offset = (int(float(item[key])) for key in ("start_ms", "duration_ms", "offset_ms"))
         audio = Audio.file(f"{call}-{role}", data / "audio" / role / f"{call}.wav")
         speaker = str(metadata[role]["speaker_id"]) if metadata else audio.name
-        times, custom = (
-            (start / 1000, (start + item["duration_ms"]) / 1000),
-            {"role": role, "clock_shift": (item["offset_ms"] - start) / 1000},
-        )
-        sides[role].append(Row(f"{path}: entry {number}", audio, 0, speaker, *times, item["human_transcript"], custom))
+        times, custom = (start / 1000, (start + length) / 1000), {"role": role, "clock_shift": (offset - start) / 1000}
+        sides[role].append(Row(f"{path}: entry {number}", audio, 0, speaker, *times, text, custom))
     return sides
 
 

@@ -19,10 +19,11 @@ Table = dict[str, tuple[str, str]]  # by key: `file:line`, and the rest of the l
 
 def read_kaldi(source: Path, ledger: Ledger) -> None:
     problems, calls = ledger.problems, defaultdict(list)
-    if missing := [name for name in ("wav.scp", "text", "utt2spk") if not (source / name).is_file()]:
+    paths = {path.name.lower(): path for path in sorted(source.glob("*")) if path.is_file()}
+    if missing := [name for name in ("wav.scp", "text", "utt2spk") if name not in paths]:
         raise UserError(f"{source}: not a Kaldi data folder, for it has no {missing[0]}")
     names = ("wav.scp", "text", "utt2spk", "segments", "reco2file_and_channel")
-    wavs, texts, speakers, segments, files = (_table(source / name, problems) for name in names)
+    wavs, texts, speakers, segments, files = (_table(paths[name], problems) if name in paths else {} for name in names)
     recordings = {name: _recording(name, value, source) for name, (_, value) in wavs.items()}
     spans = segments or {name: (where, f"{name} 0 -1") for name, (where, _) in wavs.items()}
     for utterance in sorted(texts.keys() - spans.keys()):
@@ -55,7 +56,7 @@ def read_kaldi(source: Path, ledger: Ledger) -> None:
 
 def _table(path: Path, problems: Problems) -> Table:
     table: Table = {}
-    for where, line in numbered_lines(path) if path.is_file() else ():
+    for where, line in numbered_lines(path):
         key, *rest = line.split(maxsplit=1)
         if key in table:
             problems.fault(where, "duplicate id", f"{key} is also at {table[key][0]}")

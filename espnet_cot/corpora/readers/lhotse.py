@@ -22,7 +22,7 @@ from espnet_cot.files.search import files_below, typed_path
 MANIFEST = re.compile(r".*\.jsonl?(\.gz)?", re.IGNORECASE)
 # Lhotse's recipes drop the conversation where each turn has a file, but leave it in the recording's id.
 CONVERSATION_IN_ID = re.compile(r"(dailytalk)_(?P<turn>\d+)_\d+_(d\d+)")
-SET_WORDS = {"test": "test", "eval": "test", "dev": "dev", "valid": "dev", "train": "train"}
+SET_WORDS = {"test": "test", "eval": "test", "dev": "dev", "valid": "dev", "val": "dev", "train": "train"}
 
 Found = tuple[str, Record, str | None]  # where, the record, and the set that its file is named after
 
@@ -105,10 +105,14 @@ def _collect(source: Path, ledger: Ledger) -> tuple[dict[str, Record], list[Foun
     return recordings, supervisions
 
 
+def set_in_name(manifest: Path) -> str | None:
+    words = re.split(r"[\W_]+", manifest.name.lower())
+    return next((name for word, name in SET_WORDS.items() if word in words), None)
+
+
 def _records(files: list[Path]) -> Iterator[Found]:
     for path in files:
-        words = re.split(r"[\W_]+", path.name.lower())
-        set_name = next((name for word, name in SET_WORDS.items() if word in words), None)
+        set_name = set_in_name(path)
         yield from ((where, record, set_name) for where, record in json_values(path) if isinstance(record, dict))
 
 

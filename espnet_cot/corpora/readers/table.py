@@ -11,12 +11,13 @@ from pathlib import Path
 from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.formats import columns
 from espnet_cot.corpora.formats.entries import Spellings, channel_numbers
-from espnet_cot.corpora.formats.timed_table import TIMES, Table, Times, parse_rows
+from espnet_cot.corpora.formats.timed_table import Table, Times, parse_rows
 from espnet_cot.corpora.ledger import END_OF_FILE, Audio, Ledger, Row
 from espnet_cot.corpora.problems import Problems
 from espnet_cot.files.search import typed_path
 
 REQUIRED = (columns.AUDIO, columns.TEXT)
+TIMES = (columns.START, columns.END, columns.DURATION)
 OPTIONAL = (*TIMES, f"{columns.SPEAKER}|role", columns.CONVERSATION, columns.TURN, columns.CHANNEL, "role")
 
 
@@ -44,23 +45,25 @@ def table_rows(table: Table, paths: Mapping[str, Path], folder: Path, ledger: Le
     endings = _shortest_endings({each.source.source for each in audio.values()})
     channels = channel_numbers(cells.get("channel") for _, cells in table)
     uses, times = Counter(audio[cells["audio"]] for _, cells in table), Times(table)
-    spellings: dict[str, Spellings] = defaultdict(Spellings)
+    conversations = Spellings(cells.get("conversation") for _, cells in table)
+    speakers = Spellings(cells.get("speaker") for _, cells in table)
     calls: dict[str, list[tuple[float, Row]]] = defaultdict(list)
     for where, cells in table:
         recording = audio[cells["audio"]]
         try:
-            if empty := [column for column in ("audio", "speaker", "conversation") if cells.get(column) == ""]:
+            if empty := [column for column in ("audio", "conversation") if cells.get(column) == ""]:
                 raise ValueError(f"its {empty[0]} is empty")
-            start, end = times(cells)
+            is_whole_file = uses[recording] == 1 and not (cells.get("start") or cells.get("end"))
+            start, end = (0.0, END_OF_FILE) if is_whole_file else times(cells)
             if uses[recording] > 1 and (math.isnan(start) or ("end" in cells and math.isnan(end))):
                 raise ValueError("it needs a start and an end, for its audio has other rows too")
             turn = _turn(cells.get("turn", "0")) if uses[recording] == 1 else 0
         except ValueError as error:
             ledger.problems.fault(where, "unreadable row", error)
             continue
-        call = cells.get("conversation", recording.name)
+        call = conversations(cells["conversation"]) if "conversation" in cells else recording.name
         speaker, custom = (
-            spellings[call](cells.get("speaker", "")),
+            speakers(cells.get("speaker", "")),
             {name: cells[name] for name in ledger.settings.texts},
         )
         if speaker:  # "agent" may be another person in every call
