@@ -35,8 +35,8 @@ TURNS_IN_A_CALL, FRAME_RATE = 75, 50
 UNITS = "units: {kind: dac, model: codec, ssl: {model: codec, clusters: 5000, centroids: centroids.safetensors}}\n"
 LAYOUT = "head: {kind: table, gap_rows: 8, voice_rows: 500}, voice_seconds: 10"
 # The command, less its check that the earlier stages are up to date: here their folders are invented.
-UNCHECKED = """import runpy, espnet_cot.recipes.driver as driver
-driver._check = lambda *_: None
+UNCHECKED = """import runpy, espnet_cot.recipes.driver.stage as stage
+stage.check = lambda *_: None
 runpy.run_module("espnet_cot", run_name="__main__")"""
 SMALL = f"model: {{{LAYOUT}, scratch: {{layers: 1}}}}\npretrain: {{max_steps: 0}}\ntrain: {{max_steps: 5}}\n"
 LARGE = f"""model: {{{LAYOUT}, backbone: body}}

@@ -6,7 +6,7 @@ import tempfile
 
 from espnet_cot.cli.main import main
 from espnet_cot.pipeline.claims import CLAIMS
-from espnet_cot.recipes.driver import TEMPLATES
+from espnet_cot.recipes.driver.run import TEMPLATES
 
 TRAIN = """
 units: {streams: 3}

@@ -16,6 +16,9 @@ usage="Usage: run.sh [flags]
   --systems NAMES           what to compare: ${systems:?}
   --test_sets NAMES         the sets to decode, such as 'dev test' (all but train and dev)
   --tag NAME                the folder under exp/ (the system's name)
+  --seeds N                 train and decode with N seeds, and pool their scores (1)
+  --sweep KEY=A,B,C         a system for each value of a setting; several sweeps make a grid
+  --dry_run                 say which stages would run and why, and do nothing
   --force                   redo these stages, even over another system's model or an edited file
 
 Dashes and underscores in a flag are alike. Finished work is skipped.
@@ -31,12 +34,14 @@ fail() {
 stage_count=$(grep -c '^if begins' "$0")
 first_stage=1
 last_stage=
+dry_run=
 flags=(--recipe_dir "${recipe:?}" --template "${template:?}")
 while [ $# -gt 0 ]; do
     case $1 in
         --help | -h) echo "$usage" && exit ;;
         --force) flags+=(--force) && shift && continue ;;
-        --force=*) fail "--force takes no value" ;;
+        --dry[_-]run) dry_run=1 && shift && continue ;;
+        --force=* | --dry[_-]run=*) fail "${1%%=*} takes no value" ;;
         --*) typed=${1%%=*} ;;
         *) fail "'$1' is not a flag; put a value with spaces in quotes" ;;
     esac
@@ -49,7 +54,7 @@ while [ $# -gt 0 ]; do
         value=$2 && shift 2
     fi
     case $name in
-        *stage | *nj | ngpu | num_nodes) [[ $value =~ ^[0-9]{1,9}$ ]] || fail "$typed takes a whole number, not '$value'" ;;
+        *stage | *nj | ngpu | num_nodes | seeds) [[ $value =~ ^[0-9]{1,9}$ ]] || fail "$typed takes a whole number, not '$value'" ;;
     esac
     case $name in
         stage) first_stage=$((10#$value)) ;;
@@ -76,6 +81,8 @@ fi
 # -P keeps the current folder off Python's path, where a checkout would hide the installed package.
 python=("$ESPNET_COT_ENV/bin/python3" -P)
 "${python[@]}" -c 'import espnet_cot' 2>/dev/null || fail "espnet-cot is not installed in $ESPNET_COT_ENV, which path.sh names"
+
+[ -z "$dry_run" ] || exec "${python[@]}" -m espnet_cot stage check "${flags[@]}" --dry_run
 
 # Python locks this file, and the lock lasts while this shell keeps it open: so a claim covers the whole run.
 mkdir -p "$recipe/exp/.runs"

@@ -1,27 +1,28 @@
-"""`init`, and `stage`, which the shell template calls."""
+"""`init`, `status` and `clean`; and `stage` and `job`, which the shell template and the launcher call."""
 
 import dataclasses
-import logging
-import re
-import shlex
-import shutil
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
-from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.recipes.common.flags import CONFIGS, Flags
-
-log = logging.getLogger(__name__)
 
 
 def add_commands(commands: Any) -> None:
     init = commands.add_parser("init", help="make an editable copy of a recipe")
-    init.add_argument("recipe", help="such as mini/cot1")
+    init.add_argument("recipe", nargs="?", help="such as mini/cot1")
+    init.add_argument("--from", dest="pack", metavar="PACK", help="the recipe that made a pack, here or on the Hub")
     init.add_argument("folder", type=Path, metavar="DIR")
     init.set_defaults(run=_init)
+
+    status = commands.add_parser("status", help="what a recipe has finished, what is stale or running, and its size")
+    clean = commands.add_parser("clean", help="free the disk of what a recipe can make again")
+    clean.add_argument("--dry_run", "--dry-run", action="store_true", help="only say how much")
+    for parser, run in ((status, _status), (clean, _clean)):
+        parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="the recipe's folder")
+        parser.set_defaults(run=run)
 
     stage = commands.add_parser("stage", help="one stage of a recipe; its run.sh calls this and explains the flags")
     stage.add_argument("name")
@@ -34,7 +35,10 @@ def add_commands(commands: Any) -> None:
     stage.add_argument("--systems", type=_names)
     stage.add_argument("--test_sets", type=_names, default=[])
     stage.add_argument("--tag")
+    stage.add_argument("--seeds", type=int, default=1)
+    stage.add_argument("--sweep", action="append", default=[])
     stage.add_argument("--force", action="store_true")
+    stage.add_argument("--dry_run", action="store_true")
     stage.add_argument("--claim", type=int)
     stage.add_argument("--cmd_backend", default="local")
     stage.add_argument("--set", action="append", default=[])
@@ -50,41 +54,25 @@ def _names(text: str) -> list[str]:
 
 
 def _init(options: Namespace) -> None:
-    from espnet_cot.recipes.common.recipe import OUTPUT_FOLDERS
-
-    recipes = sorted(path.parent.relative_to(BUNDLED / "egs").as_posix() for path in BUNDLED.glob("egs/*/*/run.sh"))
-    name, folder = options.recipe.removeprefix("egs/").strip("/"), options.folder
-    if name not in recipes:
-        raise UserError(f"no recipe {options.recipe}; there are {', '.join(recipes)}")
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder}: is not empty; name a new folder")
-    source, template = BUNDLED / "egs" / name, BUNDLED / "egs/TEMPLATE" / Path(name).name
-    # copyfile, because an installed package may be read-only.
-    copying: dict[str, Any] = {"copy_function": shutil.copyfile, "dirs_exist_ok": True}
-    shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*OUTPUT_FOLDERS, "RESULTS*.md"), **copying)
-    [script] = template.glob("*.sh")
-    for file in (script, template.parent / "options.sh"):
-        shutil.copyfile(file, folder / file.name)
-    if template.name == "cot1":
-        shutil.copytree(BUNDLED / "conf/chains", folder / "conf/chains", **copying)
-    _replace_line(folder / script.name, "shared", '$(dirname "$0")')
-    _replace_line(folder / "run.sh", "template", '"$recipe"')
-    _replace_line(folder / "path.sh", "default_env", shlex.quote(sys.prefix))
-    (folder / "run.sh").chmod(0o755)
-    log.info("Made %s. Start it with %s", folder, shlex.quote(f"{folder}/run.sh"))
+    if (options.recipe is None) == (options.pack is None):
+        raise UserError("init takes a recipe's name, such as mini/cot1, or --from PACK, and then a new folder")
+    make = deferred("recipes.driver.init:recipe_from_pack" if options.pack else "recipes.driver.init:copy_recipe")
+    make(options.pack or options.recipe, options.folder)
 
 
-def _replace_line(script: Path, variable: str, value: str) -> None:
-    script.write_text(re.sub(f"(?m)^{variable}=.*$", lambda _: f"{variable}={value}", script.read_text()))
+def _status(options: Namespace) -> None:
+    deferred("recipes.driver.status:show_status")(options.folder.resolve())
+
+
+def _clean(options: Namespace) -> None:
+    deferred("recipes.driver.clean:clean")(options.folder.resolve(), options.dry_run)
 
 
 def _stage(options: Namespace) -> None:
-    from espnet_cot.recipes.driver import run_stage
-
-    plain = [field.name for field in dataclasses.fields(Flags) if field.name not in ("configs", "overrides")]
+    plain = [field.name for field in dataclasses.fields(Flags) if hasattr(options, field.name)]
     configs = [getattr(options, flag) for flag in CONFIGS]
     flags = Flags(configs=configs, overrides=options.set, **{flag: getattr(options, flag) for flag in plain})
-    run_stage(flags, options.name)
+    deferred("recipes.driver.stage:run_stage")(flags, options.name)
 
 
 def _job(options: Namespace) -> int:

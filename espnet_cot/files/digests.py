@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.revisions import revision_of
 
 OUT_OF_REACH = "out of reach"  # in place of the digest of files that are not there
 SMALL = 1 << 14  # bytes, which are as quickly read as looked up
@@ -70,6 +71,8 @@ def files_digest(paths: Iterable[Path]) -> str:
 def weights_digest(name: str | None) -> str:
     """For keys: a Hugging Face name stands for itself, but a local folder or file may have been trained again."""
     path, files = Path(name or "").expanduser(), []
+    if revision := name and revision_of(name):
+        return fingerprint(revision)
     if name and path.is_file():
         files = [path, path.with_name(f"{path.name}.json"), path.with_name("config.yaml")]
     elif name and path.is_dir():

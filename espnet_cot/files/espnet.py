@@ -8,10 +8,13 @@ from typing import Any
 import yaml
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.files.atomic import write_text
 from espnet_cot.files.pretrained import fetch_folder, locate_file, split_hub_file
+from espnet_cot.files.privacy import shareable
 
 CONFIG = "config.yaml"
 MAIN_WEIGHTS = "model.pth"  # at the top; OpusLM's repository has other models below it
+SAFE_WEIGHTS = "model.safetensors"  # in a pack
 WEIGHTS = ("*.pth", "*.pt")
 
 
@@ -20,6 +23,8 @@ def locate_checkpoint(name: str) -> tuple[Path, Path]:
     path = Path(name).expanduser()
     if path.is_file():
         weights = path
+    elif (path / SAFE_WEIGHTS).is_file():
+        weights = path / SAFE_WEIGHTS
     elif not path.is_dir() and split_hub_file(name):
         weights = locate_file(name)
         locate_file(f"{path.parent.as_posix()}/{CONFIG}")
@@ -52,10 +57,22 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
+def copy_as_safetensors(name: str, folder: Path) -> None:
+    """For a pack, which holds no pickle and no local path."""
+    from safetensors.torch import save_file
+
+    config, weights = locate_checkpoint(name)
+    write_text(folder / CONFIG, yaml.dump(shareable(read_config(config)), Dumper=yaml.CSafeDumper))
+    save_file({key: each.contiguous().clone() for key, each in read_state_dict(weights).items()}, folder / SAFE_WEIGHTS)
+
+
 def read_state_dict(path: Path) -> dict[str, Any]:
     """Flat, or as DeepSpeed, ESPnet's trainer or Lightning nests it."""
     import torch
+    from safetensors.torch import load_file
 
+    if path.name == SAFE_WEIGHTS:
+        return load_file(path)
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
     except (pickle.UnpicklingError, RuntimeError, EOFError):

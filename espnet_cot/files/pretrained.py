@@ -6,7 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub as hub  # its parts load as they are used
+from huggingface_hub import constants
+
 from espnet_cot.console.errors import UserError
+from espnet_cot.files.revisions import repository_of, revision_of
 
 INSIDE = "@/"  # in a model folder, starts the name of another model that the folder holds
 SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
@@ -43,6 +47,7 @@ def load_pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
     with _loading(str(name)), quiet_transformers():
         # Told so, transformers refuses a folder's own code where it would otherwise offer to run it.
         own_code = {"trust_remote_code": False} if kind.__name__.startswith("Auto") else {}
+        options["revision"] = revision_of(str(name)) or "main"
         return kind.from_pretrained(os.path.expanduser(name), **own_code, **options)  # noqa: PTH111
 
 
@@ -95,19 +100,15 @@ def locate_file(name: str) -> Path:
 
 def why_out_of_reach(name: str, *, may_be_file: bool = False) -> str | None:
     """None for what is here, in the Hub's cache, or on the Hub. This downloads nothing."""
-    import huggingface_hub as hub
-    from huggingface_hub.constants import HF_HUB_CACHE, HF_HUB_OFFLINE
-
     if Path(name).expanduser().exists():
         return None
     on_hub = split_hub_file(name)
     if name.startswith(("/", ".", "~")) or (on_hub and not may_be_file):
         return "no such file or folder"
     repository, file = on_hub or (name, "")
-    snapshots = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
-    if any((snapshot / file).exists() for snapshot in snapshots.glob("*")):
+    if any((snapshot / file).exists() for snapshot in _cached(repository).glob("snapshots/*")):
         return None
-    if HF_HUB_OFFLINE:
+    if constants.HF_HUB_OFFLINE:
         return "not here, nor in Hugging Face's cache, and HF_HUB_OFFLINE is set"
     try:
         hub.get_hf_file_metadata(hub.hf_hub_url(repository, file)) if file else hub.model_info(name, timeout=10)
@@ -117,16 +118,23 @@ def why_out_of_reach(name: str, *, may_be_file: bool = False) -> str | None:
     return None
 
 
-def fetch_file(name: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download
+def revision_in_use(name: str) -> str | None:
+    """None for anything but a model that has been fetched from the Hub."""
+    main = _cached(repository_of(name)) / "refs/main"
+    return revision_of(name) or (main.read_text().strip() if main.is_file() else None)
 
+
+def _cached(repository: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+
+
+def fetch_file(name: str, file: str) -> Path:
     with _loading(name):
-        return Path(hf_hub_download(name, file))
+        return Path(hub.hf_hub_download(name, file, revision=revision_of(name)))
 
 
 def fetch_folder(name: str, **options: Any) -> Path:
-    from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with _loading(name), disable_progress_bars():
-        return Path(snapshot_download(name, **options))
+        return Path(hub.snapshot_download(name, revision=revision_of(name), **options))

@@ -3,7 +3,9 @@
 import fcntl
 import json
 import os
-from collections.abc import Collection
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,19 +29,22 @@ class Claim:
     def stake(self, tags: Collection[str], scoring: str, conf: str, *, alone: bool) -> None:
         """Runs may share the folder if each has its own `tags`, and they score alike. One that is `alone` may not."""
         with FileLock(self._root / CLAIMS / ".lock"):
-            for path in (self._root / CLAIMS).glob("[!.]*"):
-                if not (other := self._held_by_another(path)):
-                    continue
+            for name, other in self.others().items():
                 shared = sorted({*tags} & {*other["tags"]})
                 if shared or alone or other["alone"] or other["scoring"] != scoring:
                     what = f"exp/{shared[0]}" if shared else "what both runs need"
                     raise UserError(
-                        f"{self._root}: another run ({path.name}) is at work here, and this one would clash with it "
+                        f"{self._root}: another run ({name}) is at work here, and this one would clash with it "
                         f"over {what}; wait for it, or use another copy"
                     )
             staked = {"tags": [*tags], "scoring": scoring, "conf": conf, "alone": alone}
             os.ftruncate(self._descriptor, 0)
             os.pwrite(self._descriptor, json.dumps(staked).encode(), 0)
+
+    def others(self) -> dict[str, dict[str, str]]:
+        """What each other run that is at work has staked, by its host and process."""
+        held = {path.name: self._held_by_another(path) for path in (self._root / CLAIMS).glob("[!.]*")}
+        return {name: staked for name, staked in held.items() if staked}
 
     def _held_by_another(self, path: Path) -> dict[str, str] | None:
         try:
@@ -53,3 +58,14 @@ class Claim:
         except FileNotFoundError:
             pass
         return None
+
+
+@contextmanager
+def claim_on(root: Path, descriptor: int | None = None) -> Iterator[Claim]:
+    """run.sh's or, with no descriptor, one that lasts for the block."""
+    if descriptor is not None:
+        yield Claim(root, descriptor)
+        return
+    (root / CLAIMS).mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=root / CLAIMS, prefix=f"{os.uname().nodename}.{os.getpid()}.") as file:
+        yield Claim(root, file.fileno())

@@ -30,10 +30,14 @@ def run_shards(launcher: Launcher, plan: Plan, body: Body[Item], items: Sequence
     }
     launcher.run(plan.folder, calls)
     launcher.wait_to_see(lambda: all(shard.done for shard in shards))
+    remove_shards_after(plan, count)
+    return [shard.folder for shard in shards]
+
+
+def remove_shards_after(plan: Plan, count: int) -> None:
     for leftover in shards_in(plan.folder)[count:]:
         plan.part(leftover.name, None).require_removable()
         shutil.rmtree(leftover)
-    return [shard.folder for shard in shards]
 
 
 def read_records(folder: Path) -> list[Record]:

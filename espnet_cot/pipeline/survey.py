@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from espnet_cot.files.digests import OUT_OF_REACH
-from espnet_cot.pipeline.stamps import Plan, Stamp, changed_file, stored_stamp
+from espnet_cot.pipeline.stamps import Plan, Stamp, changed_file, read_stamp, stored_stamp
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 SHOWN_VALUE = 60  # characters
@@ -22,6 +22,10 @@ class Finding:
     plan: Plan
     stage: int
     fault: str | None  # why its folder cannot be used as it is; None if there is none, or only the code is other
+
+    @property
+    def reason(self) -> str:
+        return self.fault or ("the code has changed" if read_stamp(self.plan.folder) else "it is not finished")
 
 
 def fault_of(plan: Plan, stage: int) -> str | None:

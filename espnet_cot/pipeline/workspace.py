@@ -15,6 +15,7 @@ class Artifact:
     name: str  # the folder, below the recipe's
     stage: int
     code: str = field(default="", compare=False)  # the modules that make it, as `code_digest` takes them
+    is_exact: bool = False  # every point of a sweep means this very folder
 
 
 class Missing(UserError):
@@ -26,10 +27,13 @@ class Workspace:
         self.root = root
         self.forced: dict[int, str] = {}  # the stage that is to be redone, and the name of this attempt
         self.is_surveying = False  # stages only say what they would do, and an input may have been deleted
-        self._checked: dict[tuple[Artifact, int, int], Stamp] = {}
+        self._checked: dict[tuple[Path, int, int], Stamp] = {}
+
+    def name_of(self, artifact: Artifact) -> str:
+        return artifact.name
 
     def path(self, artifact: Artifact) -> Path:
-        return self.root / artifact.name
+        return self.root / self.name_of(artifact)
 
     def code_of(self, artifact: Artifact) -> str:
         return code_digest(artifact.code.split())
@@ -47,7 +51,7 @@ class Workspace:
         folder = self.path(artifact)
         if (folder / STAMP).is_file():
             written = (folder / STAMP).stat()
-            version = artifact, written.st_ino, written.st_mtime_ns
+            version = folder, written.st_ino, written.st_mtime_ns
             if stamp := self._checked.get(version) or read_stamp(folder):
                 return self._checked.setdefault(version, replace(stamp, files={}, digests={}))
         if changed := changed_file(folder, stored_stamp(folder)):
@@ -58,7 +62,7 @@ class Workspace:
         """The stamp of an artifact that follows from its inputs as they are now. Deleted inputs do not outdate it."""
         stamp = self.stamp(artifact)
         for source in stamp.inputs:
-            earlier = Artifact(source.name, source.stage)
+            earlier = Artifact(source.name, source.stage, is_exact=True)
             look_up = self.require if source.must_be_current else self.stamp
             if self.path(earlier).exists() and look_up(earlier).digest != source.digest:
                 raise UserError(f"{self.path(artifact)} is older than {source.name}: run stage {artifact.stage} again")
@@ -86,4 +90,4 @@ class Workspace:
             if not self.is_surveying:
                 raise
             digest = OUT_OF_REACH
-        return Source(artifact.name, artifact.stage, digest, must_be_current)
+        return Source(self.name_of(artifact), artifact.stage, digest, must_be_current)

@@ -1,6 +1,6 @@
 """The tables of a joint recipe, with a row for each system."""
 
-from espnet_cot.reporting.names import MAIN_GROUP, VOCODER
+from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import SetResults
 from espnet_cot.reporting.tables import Table, cell, metrics_of, not_computed, paired_test, tests_table
 
@@ -22,9 +22,9 @@ def tables_of(results: SetResults) -> list[Table]:
 def headlines(results: SetResults) -> list[Table]:
     """A table for each group, which ends with the floor."""
     tables = []
-    for group in dict.fromkeys(each.about.group for tag, each in results.systems.items() if tag != VOCODER):
+    for group in dict.fromkeys(each.about.group for each in results.systems.values() if not each.about.is_floor):
         rows = []
-        for tag in dict.fromkeys([*results.group(group), *({VOCODER} & results.systems.keys())]):
+        for tag in dict.fromkeys([*results.group(group), *(t for t, s in results.systems.items() if s.about.is_floor)]):
             passes = results.systems[tag].about.passes
             figures = (cell(results, tag, metric) for metric in HEADLINES)
             rows.append([tag, *figures, *(str(passes.get(task, "")) for task in ("stt", "tts"))])

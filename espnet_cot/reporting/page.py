@@ -79,8 +79,11 @@ class Page:
         render = functools.partial(
             template.render, legend=self._layout.legend, replies=self._layout.has_replies, **parts
         )
+        ids = {name: [exchange.id for exchange in each.exchanges] for name, each in originals.items()}
         listed = {
-            each.name: self._exchanges(each, originals[each.name]) for each in results.sets if each.name in originals
+            each.name: self._exchanges(each, originals[each.name])
+            for each in results.sets
+            if ids.get(each.name) == [exchange["id"] for exchange in next(iter(each.systems.values())).exchanges]
         }
         return (
             render(figures=_drawn(figures), listed={}, audio={}),

@@ -9,9 +9,11 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from espnet_cot.files.point_names import POINT, point_order, swept_values
 from espnet_cot.files.records import Record
 from espnet_cot.reporting.names import CORRUPTION
 from espnet_cot.reporting.results import SetResults
+from espnet_cot.reporting.tables import TESTED
 
 # Users' names are not formulas, and equal figures give equal bytes.
 STYLE = {"text.parse_math": False, "svg.hashsalt": "", "axes.spines.top": False, "axes.spines.right": False}
@@ -63,6 +65,30 @@ def corruption(results: SetResults) -> bytes | None:
         axes.fill_between(errors, lows, highs, alpha=0.15)
     axes.set(xlabel="WER of the transcript handed in (%)", ylabel="speech_rouge1 (%)")
     axes.legend(handles, lines.keys(), frameon=False)
+    return _svg(figure)
+
+
+@rc_context(STYLE)  # type: ignore[arg-type]
+def sweep(results: SetResults, key: str) -> bytes | None:
+    """A panel for each main metric, with a line through each system's points."""
+    lines: dict[str, dict[str, str]] = defaultdict(dict)  # tags, by the rest of the tag and by this setting's value
+    for tag in sorted(results.systems, key=point_order):
+        if value := swept_values(tag).get(key):
+            lines[tag.replace(f"{POINT}{key}={value}", "")][value] = tag
+    tags = [tag for line in lines.values() for tag in line.values()]
+    if not (metrics := [m for m in reversed(TESTED) if any((tag, m) in results.rows for tag in tags)][:4]):
+        return None
+    values = list(dict.fromkeys(value for line in lines.values() for value in line))
+    figure, handles = Figure(figsize=(3 * len(metrics) + 1.5, 3.2), layout="constrained"), {}
+    for axes, metric in zip(figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True):
+        for number, (name, line) in enumerate(lines.items()):
+            rows = {values.index(v): row for v, tag in line.items() if (row := results.rows.get((tag, metric)))}
+            if rows:
+                [handles[name]] = axes.plot([*rows], [row["value"] for row in rows.values()], "o-", color=f"C{number}")
+            for place, row in rows.items():
+                axes.plot([place] * 2, [row["low"], row["high"]], color=f"C{number}", alpha=0.4)
+        axes.set(title=metric, xlabel=key, xticks=range(len(values)), xticklabels=values)
+    figure.legend(handles.values(), handles.keys(), loc="outside right center", frameon=False)
     return _svg(figure)
 
 

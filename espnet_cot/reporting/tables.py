@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from espnet_cot.files.records import Record
-from espnet_cot.reporting.names import CODEC, MAIN_GROUP
+from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import SetResults
 from espnet_cot.scoring.kinds import kind_of, table_order
 
@@ -25,7 +25,11 @@ TESTED = (
 )
 TEST_NOTE = (
     "A system is called better where the interval of the difference leaves out zero and p is below 0.05. p is "
-    "two-sided, from swapping the two systems within {}, and is not corrected for the number of tests."
+    "two-sided, from {}, and is not corrected for the number of tests."
+)
+SEEDS_NOTE = (
+    "Seeds: {}. A figure of several is their mean, with their standard deviation after ±. Its interval, and any test "
+    "of it, is Student's t over both the seeds and the conversations."
 )
 LEGEND = [
     "Rates, ROUGE, METEOR and distinct-n are in percent, and parameters in millions, less the speech tokenizer's. "
@@ -94,11 +98,16 @@ def gaps(results: SetResults, tags: list[str]) -> list[str]:
     return notes
 
 
+def _notes(results: SetResults, tags: list[str]) -> list[str]:
+    seeds = ", ".join(f"{results.seeds[tag]} of {tag}" for tag in tags if results.seeds[tag] > 1)
+    return gaps(results, tags) + [SEEDS_NOTE.format(seeds)] * bool(seeds)
+
+
 def by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
     tags = results.group(MAIN_GROUP)
     rows = [[metric, *(cell(results, tag, metric) for tag in tags)] for metric in metrics]
     header = ["metric", *(_label(results, tag) for tag in tags)]
-    table = Table(title, header, [row for row in rows if any(row[1:])], gaps(results, tags))
+    table = Table(title, header, [row for row in rows if any(row[1:])], _notes(results, tags))
     selections = {tag: selection for tag in tags if (selection := results.systems[tag].about.selection)}
     if len({*selections.values()}) > 1:
         table.rows.append(["selected_* is", *(selections.get(tag, "") for tag in tags)])
@@ -107,7 +116,7 @@ def by_metric(results: SetResults, title: str, metrics: list[str]) -> Table:
 
 def paired(results: SetResults, unit: str = "conversations") -> Table:
     """The first system against each of the others. `unit` is what was resampled."""
-    first, *others = [tag for tag in results.group(MAIN_GROUP) if tag != CODEC] or [""]
+    first, *others = [tag for tag in results.group(MAIN_GROUP) if not results.systems[tag].about.is_floor] or [""]
     rows = [
         [metric, f"{_label(results, first)} - {_label(results, other)}", *paired_test(results, first, other, metric)]
         for metric in TESTED
@@ -119,7 +128,8 @@ def paired(results: SetResults, unit: str = "conversations") -> Table:
 
 def tests_table(results: SetResults, rows: list[list[str]], unit: str) -> Table:
     header = ["metric", "systems", "difference", "p", "better"]
-    return Table(f"{results.name}: paired tests", header, rows, [TEST_NOTE.format(unit)])
+    how = f"Student's t over seeds and {unit}" if results.has_seeds else f"swapping the two systems within {unit}"
+    return Table(f"{results.name}: paired tests", header, rows, [TEST_NOTE.format(how)])
 
 
 def _ablations(results: SetResults, group: str) -> Table:
@@ -138,7 +148,7 @@ def _ablations(results: SetResults, group: str) -> Table:
         test = [tested, *paired_test(results, *pair, tested)] if tested else [""] * 4
         rows.append([_label(results, tag), *(cell(results, tag, metric) for metric in metrics), *test])
     header = ["system", *metrics, "tested on", "change", "p", "better"]
-    return Table(f"{results.name}: {group}", header, rows, gaps(results, results.group(group)))
+    return Table(f"{results.name}: {group}", header, rows, _notes(results, results.group(group)))
 
 
 def paired_test(results: SetResults, first: str, second: str, metric: str) -> list[str]:
@@ -166,4 +176,5 @@ def cell(results: SetResults, tag: str, metric: str) -> str:
 def _figure(row: Record, sign: str = "") -> str:
     form = f"{sign}z.{kind_of(row['metric']).digits}f"
     exact = row["low"] is None or row["metric"] == "parameters"
-    return f"{row['value']:{form}}" + ("" if exact else f" [{row['low']:{form}}, {row['high']:{form}}]")
+    deviation = f" ±{row['deviation']:{form}}" if "deviation" in row and row["metric"] != "parameters" else ""
+    return f"{row['value']:{form}}{deviation}" + ("" if exact else f" [{row['low']:{form}}, {row['high']:{form}}]")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from espnet_cot.reporting.names import CODEC, MAIN_GROUP, VOCODER
+from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import SetResults
 from espnet_cot.reporting.tables import TESTED, is_clear
 from espnet_cot.scoring.kinds import kind_of
@@ -24,7 +24,7 @@ class Verdict:
 
 def verdicts(results: SetResults) -> list[Verdict]:
     """For each metric that two systems of the main group have. A floor is the human's speech, and does not compete."""
-    rivals = [tag for tag in results.group(MAIN_GROUP) if tag not in (CODEC, VOCODER)]
+    rivals = [tag for tag in results.group(MAIN_GROUP) if not results.systems[tag].about.is_floor]
     having = {metric: [tag for tag in rivals if (tag, metric) in results.rows] for metric in TESTED}
     return [_verdict(results, metric, tags) for metric, tags in having.items() if len(tags) > 1]
 

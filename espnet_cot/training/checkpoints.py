@@ -20,9 +20,8 @@ from espnet_cot.files.atomic import remove_drafts, replacing_file
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.training.batching import Place
 from espnet_cot.training.ranks import Ranks, laid_out_as, whole
-from espnet_cot.training.settings import CHECKPOINT, FINISHED
+from espnet_cot.training.settings import CHECKPOINT, FINISHED, KEPT
 
-KEPT = "kept.safetensors"
 FORMAT = 1
 
 

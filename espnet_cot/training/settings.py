@@ -8,6 +8,7 @@ from espnet_cot.config.section import Precision, Section
 
 # In a run's folder.
 CHECKPOINT = "checkpoint.pt"
+KEPT = "kept.safetensors"
 FINISHED = "finished.json"  # what is left of the checkpoint once a run has given its model
 
 WITHOUT_EFFECT_ON_WEIGHTS = {

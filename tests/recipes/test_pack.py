@@ -19,7 +19,7 @@ def test_a_pack_has_its_card_conf_and_results_and_nothing_of_the_corpus(finished
     recipe, pack = finished_run[0], finished_run[0] / "exp/cot/pack"
     assert {path.name for path in pack.iterdir()} == {
         *("README.md", "corpus.yaml", "conf.yaml", "results.json", "history.json", "inference.json"),
-        *("model.json", "model.safetensors", "text", "stamp.json", "trained_on.npz"),
+        *("model.json", "model.safetensors", "text", "stamp.json", "trained_on.npz", "recipe.json"),
     }
     assert "asr_wer" in (pack / "README.md").read_text() and "max_steps: 60" in (pack / "conf.yaml").read_text()
     private = [str(recipe.parents[1]), "call3", *(turn.text for turn in read_utterances(recipe / "data/corpus"))]

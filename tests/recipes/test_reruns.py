@@ -252,10 +252,11 @@ def test_every_module_that_makes_something_is_in_some_key():
         name for own in (*(each.code for each in named), *CODE.values()) for name in code.modules_behind(own.split())
     }
     modules = {".".join(path.relative_to(code.PACKAGE).with_suffix("").parts) for path in code.PACKAGE.rglob("*.py")}
-    outside_recipes = r"(api|cli|demo|server|evaluation|pipeline|console|files|config)\..*|.*(__|settings)"
-    plumbing = (
-        r".*\.(driver|reported|flags|allocator|recipe|summary|systems|artifacts|cost|catalog|training_run|requirements)"
+    outside_recipes = (
+        r"(recipes.driver|api|cli|demo|server|evaluation|pipeline|console|files|config)\..*|.*(__|settings)"
     )
+    plumbing = r".*\.(reported|flags|points|allocator|recipe|summary|systems|artifacts|cost|catalog|requirements)"
+    plumbing += r"|.*\.training_\w+"
     only_plan = r".*\.stages\.(pretrain|train|decode|aligners)|.*\.dev_examples|.*\.responder"
     left_out = {
         name for name in modules - covered if not re.fullmatch(f"{outside_recipes}|{plumbing}|{only_plan}", name)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import scipy.stats
+from sklearn.metrics import f1_score
 
-from espnet_cot.scoring.kinds import Kind
+from espnet_cot.scoring.kinds import Kind, f1_parts
 from espnet_cot.scoring.statistics import Resampler
 
 PERCENT, PLAIN = Kind(), Kind("plain")
@@ -45,3 +46,25 @@ def test_a_system_does_not_differ_from_itself():
     ratios = [(index % 3, 2) for index in range(12)]
     difference = Resampler([str(index // 2) for index in range(12)], 100).difference(ratios, ratios, PERCENT)
     assert difference == {"value": 0, "low": 0, "high": 0, "p": 1}
+
+
+def test_macro_f1_is_scikit_learn_s():
+    rng, classes = np.random.default_rng(0), ["a", "b", "c", "never said"]
+    truths, guesses = rng.choice(classes[:3], (2, 40)).tolist()
+    parts = [f1_parts(classes, *pair) for pair in zip(truths, guesses, strict=True)]
+    found = Resampler([str(n // 4) for n in range(40)], 50).interval(parts, Kind())
+    assert found["value"] == pytest.approx(100 * f1_score(truths, guesses, average="macro"))
+
+
+@pytest.mark.parametrize(("of_seeds", "of_examples"), [(3, 0.3), (1, 4), (0, 4)])
+def test_intervals_over_three_seeds_cover_the_truth_whichever_source_of_noise_is_larger(of_seeds, of_examples):
+    rng, resampler, kind = np.random.default_rng(0), Resampler([str(n) for n in range(20)], 200), Kind("plain")
+    covered, false_alarms = [], []
+    for _ in range(300):
+        values = 50 + rng.normal(0, of_examples, 20) + rng.normal(0, of_seeds, (2, 3, 1)) + rng.normal(0, 1, (2, 3, 20))
+        first, second = np.stack([values, np.ones_like(values)], axis=-1)
+        found = resampler.over_seeds(first, kind)
+        covered.append(found["low"] < 50 < found["high"])
+        false_alarms.append(resampler.difference_over_seeds(first, second, kind)["p"] < 0.05)
+    assert found["deviation"] == pytest.approx(values[0].mean(axis=1).std(ddof=1))
+    assert 0.9 < np.mean(covered) < 0.99 and np.mean(false_alarms) < 0.08

@@ -9,7 +9,7 @@ TRAINING = (
 )
 SCORING = "recipes.common.results.score_files recipes.common.results.gathering recipes.common.results.measuring"
 REPORTING = "recipes.common.results.report_files recipes.common.results.provenance"
-PACKING = "recipes.common.results.pack_files recipes.common.results.provenance"
+PACKING = "recipes.common.results.pack_files recipes.common.results.packed_recipe recipes.common.results.provenance"
 RESPONDERS = ("speechlm", "zero_shot", "outside", "transcripts")
 RESPONDING = " ".join(f"recipes.dialogue.responders.{name}" for name in RESPONDERS)
 
@@ -21,7 +21,7 @@ OPUSLM = Artifact("dump/opuslm", 4, "recipes.dialogue.opuslm -models.speechlm.de
 TEXT = Artifact("dump/text", 4, "recipes.dialogue.stages.fit_tokenizers")
 PHRASES = Artifact("dump/phrases", 5, "recipes.dialogue.drafts -models.speechlm.description")
 PRETRAINED = Artifact("exp/pretrain/model", 7, TRAINING)
-REPORT = Artifact("exp/report", 12, f"recipes.dialogue.stages.report {REPORTING}")
+REPORT = Artifact("exp/report", 12, f"recipes.dialogue.stages.report {REPORTING}", is_exact=True)
 
 
 def corpus(name: str) -> Artifact:
@@ -85,7 +85,7 @@ def clips(set_name: str) -> Artifact:
 
 def measured(name: str) -> Artifact:
     """A folder for each model that measures."""
-    return Artifact(f"dump/measured/{name}", 11, "scoring.measures")
+    return Artifact(f"dump/measured/{name}", 11, "scoring.measures", is_exact=True)
 
 
 def scores(tag: str, set_name: str) -> Artifact:

@@ -13,16 +13,22 @@ from espnet_cot.files.atomic import write_text
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.digests import OUT_OF_REACH, cache
 from espnet_cot.files.fingerprints import fingerprint
+from espnet_cot.files.point_names import POINT
 from espnet_cot.files.search import files_below
+from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.pipeline.launch.launcher import Launcher
 from espnet_cot.pipeline.shards import Body, Item, build_once, run_shards
 from espnet_cot.pipeline.stamps import Plan, read_stamp, release
 from espnet_cot.pipeline.survey import Finding, fault_of
-from espnet_cot.pipeline.workspace import Missing, Workspace
+from espnet_cot.pipeline.twins import take_from, twin_of
+from espnet_cot.pipeline.workspace import Artifact, Missing, Workspace
+from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.points import SWAY_THE_FLOOR
 from espnet_cot.recipes.common.requirements import Need, judge_need
 from espnet_cot.recipes.common.settings import SharedSettings
 from espnet_cot.recipes.common.systems import BaseSystem
+from espnet_cot.recipes.common.training_folders import keep_what_cannot_be_made_again
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +36,7 @@ COMMANDS = "exp/commands.txt"  # those that made something
 DIGESTS = "exp/.digests"
 OUTPUT_FOLDERS = ("data", "dump", "exp")
 RESERVED_SETS = re.compile("corpus.*|downloads|mini|model_transcripts|report")  # other folders of data/
+SHAREABLE_STAGES = range(3, 11)  # between points; the folders of other stages name their own place
 SHARED_STAGES = ("prepare", "format_audio")  # in common/stages; each other is in its template's own
 
 
@@ -40,6 +47,7 @@ class BaseRecipe(Workspace):
     settings: SharedSettings
     systems: Mapping[str, BaseSystem[Any, Any]] = {}  # by tag
     trained: Mapping[str, BaseSystem[Any, Any]] = {}
+    chains: Mapping[str, Chain] = {}  # of a dialogue recipe
     floor: BaseSystem[Any, Any]  # the real speech, through the codec or the vocoder
 
     def __init__(self, flags: Flags) -> None:
@@ -47,6 +55,7 @@ class BaseRecipe(Workspace):
         flags.check()
         self.flags, self.launcher = flags, Launcher(self.root, flags.cmd_backend, flags.ngpu)
         self.stage, self.conf_digest, self.has_made_something = 0, "", False
+        self.overview = self  # in a run of several points, the recipe that has all their systems
         self.findings: list[Finding] = []  # of a survey
         cache.keep_in(self.root / DIGESTS)
 
@@ -54,10 +63,33 @@ class BaseRecipe(Workspace):
         vars(self).update(state)
         cache.keep_in(self.root / DIGESTS)  # in a job
 
+    def name_of(self, artifact: Artifact) -> str:
+        """A point has a folder of its own wherever one of its changes may matter."""
+        top, name, *rest = artifact.name.split("/")
+        if artifact.is_exact or (top == "exp" and self.overview is self):
+            return artifact.name
+        tag = name if top == "exp" else self.floor.tag if name == "clips" else ""
+        changes = (each for each in self.flags.point if each.stage <= artifact.stage and self.sways(each.group, tag))
+        return "/".join([top, POINT.join([name, *(each.label for each in changes)]), *rest])
+
+    def sways(self, group: str, tag: str) -> bool:
+        """Whether a group of settings may matter to a system."""
+        return tag != self.floor.tag or group in SWAY_THE_FLOOR
+
+    def tag_of(self, tag: str) -> str:
+        """Under which this point's system is scored."""
+        return self.path(artifacts.scores(tag, "test")).parents[1].name
+
+    def chains_of(self, tag: str) -> list[str]:
+        """Those that a trained system has learnt."""
+        return []
+
     def needs(self) -> Iterator[Need]:
         """The extras and models that its stages use."""
         for kind in sorted({corpus.kind for corpus in self.settings.corpora.values()} & {"mini", "dialogues"}):
             yield Need([1], f"the corpus {kind}", extra="mini")
+        if any(system.settings.train.log_to == "wandb" for system in self.trained.values()):
+            yield Need([8], "train.log_to", extra="wandb")
         yield judge_need(self.settings.score, 11)
         if self.settings.score.utmos:
             yield Need([11], "score.utmos", extra="utmos")
@@ -78,6 +110,13 @@ class BaseRecipe(Workspace):
                 return False
         if self.is_surveying:
             self.findings.append(Finding(plan, self.stage, fault))
+            return False
+        if self.stage in SHAREABLE_STAGES and (twin := twin_of(plan, self.root)):
+            log.info("%s: the same as %s", name, twin.relative_to(self.root))
+            self.has_made_something = True
+            if is_a_model:
+                keep_what_cannot_be_made_again(plan)
+            take_from(twin, plan)
             return False
         why = fault or ("--force says so" if plan.attempt else "the code has changed")
         log.info("%s: making%s", name, f" again, for {why}" if stamp or fault else "")
@@ -114,7 +153,8 @@ class BaseRecipe(Workspace):
         files = [find(str(name), folders) for name in names]
         layers = [layer for path in files for layer in file_layers(path, folders)]
         self.conf_digest = fingerprint(repr(layers))
-        return [*layers, *map(override_layer, self.flags.overrides)]
+        changes = (assignment for change in self.flags.point for assignment in change.assignments)
+        return [*layers, *map(override_layer, (*self.flags.overrides, *changes))]
 
     def _take_sets(self, sets: list[str]) -> None:
         self.sets, self.test_sets = sets, self.flags.test_sets or sets[2:] or ["dev"]

@@ -9,7 +9,7 @@ from espnet_cot.console.errors import UserError
 from espnet_cot.files.pretrained import why_out_of_reach
 from espnet_cot.scoring.settings import JudgeSettings
 
-EXTRAS = {"espnet": ("espnet2",), "mini": ("piper", "onnx"), "utmos": ("torchaudio",), "whisper": ("whisper",)}
+EXTRAS = {"espnet": ["espnet2"], "mini": ["piper", "onnx"], "utmos": ["torchaudio"]}  # any other is its own module
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def require_all(all_needs: Iterable[Need], first: int, last: int) -> None:
         f"{need.setting} needs the extra [{need.extra}]: install espnet-cot with it"
         + ", on Python 3.12 or newer" * (need.extra == "espnet")
         for need in needs
-        if need.extra and not all(map(find_spec, EXTRAS[need.extra]))
+        if need.extra and not all(map(find_spec, EXTRAS.get(need.extra, [need.extra])))
     ]
     ask = cache(why_out_of_reach)
     faults += [

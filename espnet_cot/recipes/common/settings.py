@@ -36,6 +36,7 @@ class SharedSettings(Section):
     systems: dict[str, Any] = {}  # of entries
     report: ReportSettings = ReportSettings()
     pack: PackSettings = PackSettings()
+    revisions: dict[str, str] = {}  # by repository on the Hugging Face Hub, the commit to take
 
     @property
     def corpora(self) -> dict[str, CorpusSettings]:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import gc
-import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_cot.data.marks import MARKS, TRAINED_ON, Marks
-from espnet_cot.files.fingerprints import fingerprint
-from espnet_cot.files.records import read_json, write_json
+from espnet_cot.files.records import write_json
 from espnet_cot.pipeline.shards import lock_on
-from espnet_cot.pipeline.stamps import Plan, release, stored_stamp
-from espnet_cot.pipeline.survey import changed_settings
+from espnet_cot.pipeline.stamps import Plan
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.training_folders import SETTINGS, keep_what_cannot_be_made_again, run_folder_of
 from espnet_cot.training.settings import CHECKPOINT, FINISHED
 
 if TYPE_CHECKING:
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SETTINGS = "settings.json"  # in a run's folder
 HISTORY = "history.json"
 HISTORY_FORMAT = 1
 
@@ -48,7 +45,7 @@ def run_training(
     """`start` is the folder of the model that it goes on from."""
     plan.require_removable()  # now, and not after days of training
     plan = replace(plan, notes={"system": system, "lineage": recipe.lineage(*(each.name for each in plan.inputs))})
-    run_folder, flags = _run_folder(plan), recipe.flags
+    run_folder, flags = run_folder_of(plan), recipe.flags
     if plan.attempt:
         for name in (CHECKPOINT, FINISHED):
             (run_folder / name).unlink(missing_ok=True)
@@ -57,36 +54,6 @@ def run_training(
     call = functools.partial(_on_every_rank, plan, run_folder, flags.ngpu, train, save, seen, keep_optimizer)
     recipe.launcher.run_on_ranks(plan.folder, call, flags.num_nodes, max(1, flags.ngpu), run_folder / CHECKPOINT)
     recipe.launcher.wait_to_see(lambda: plan.done)
-
-
-def _run_folder(plan: Plan) -> Path:
-    """One for each key and code: no run overwrites another, and going back finds it finished.
-
-    An upgrade costs no training, so another release's run of these settings and inputs is gone on with.
-    """
-    runs, digests = plan.folder.parent / "runs", [source.digest for source in plan.inputs]
-    folder = runs / f"{plan.key}-{release()}-{plan.code[:8]}"
-    if not plan.attempt and not any(runs.glob(f"{plan.key}-{release()}-*")):
-        for path in sorted(runs.glob(f"*/{SETTINGS}")):
-            stored, (key, _, made_by) = read_json(path), path.parent.name.partition("-")
-            changes = changed_settings(stored, plan.settings, has_digests=bool(made_by))
-            if key == fingerprint(stored, digests) and not changes:
-                write_json(path, plan.settings)
-                return path.parent.rename(folder)
-    return folder
-
-
-def _keep_what_cannot_be_made_again(plan: Plan) -> None:
-    """A model of other settings comes back from its run, if that is still there. One of other code would not."""
-    stamp, runs = stored_stamp(plan.folder), plan.folder.parent / "runs"
-    if not stamp:
-        return
-    ends = (run / name for run in runs.glob(f"{stamp.key}-*-{stamp.code[:8]}") for name in (CHECKPOINT, FINISHED))
-    if stamp.code != plan.code or not any(map(Path.is_file, ends)):
-        plan.require_removable()
-        names = (plan.folder.with_name(f"earlier_model{number}") for number in itertools.count(1))
-        kept = plan.folder.rename(next(path for path in names if not path.exists()))
-        log.info("The earlier model, which could not be made again, is now %s", kept)
 
 
 def _on_every_rank(
@@ -113,6 +80,6 @@ def _on_every_rank(
             curves = {"dev": progress.history, "train": progress.train_history}
             write_json(folder / HISTORY, {"format": HISTORY_FORMAT, "kept_step": progress.kept_step, **curves})
             Marks.union(map(Marks.read, seen)).write(folder / TRAINED_ON)
-            _keep_what_cannot_be_made_again(plan)
+            keep_what_cannot_be_made_again(plan)
         if not keep_optimizer:
             drop_checkpoint(run_folder, progress)

@@ -57,7 +57,7 @@ class Recipe(BaseRecipe):
             systems.append(resolver.system(BASE))  # what post-training gained is always shown
         self.systems = {system.tag: system for system in systems}
         speechlms = [system for system in systems if system.source == "speechlm"]
-        self.trained = {system.owner.tag: system.owner for system in speechlms if system.entry.stage_8}
+        self.trained = {system.owner.tag: system.owner for system in systems if system.is_trained}
         self._take_sets(self.settings.sets)
         init = self.settings.model.init
         if init and Path(init).expanduser().resolve() in [self.path(artifacts.model(tag)) for tag in self.trained]:
@@ -74,6 +74,13 @@ class Recipe(BaseRecipe):
             *dict.fromkeys([*self.pretrain_mix, *(n for each in self.trained.values() for n in each.train_mix)])
         ]
         self.chains = {name: self.load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
+
+    def sways(self, group: str, tag: str) -> bool:
+        is_untrained = tag in self.systems and not self.systems[tag].is_trained
+        return super().sways(group, tag) and not (is_untrained and group == "train")
+
+    def chains_of(self, tag: str) -> list[str]:
+        return [*self.pretrain_mix, *self.trained[tag].train_mix]
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()

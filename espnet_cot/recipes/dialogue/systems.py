@@ -16,6 +16,10 @@ class System(BaseSystem[Settings, SystemSettings]):
         return "zero_shot" if entry.zero_shot else "outside" if entry.wavs or entry.texts else "speechlm"
 
     @property
+    def is_trained(self) -> bool:
+        return self.source == "speechlm" and self.entry.stage_8
+
+    @property
     def chain(self) -> str:
         base = cast("System | None", self.base)
         return self.entry.chain or (base.chain if base else self.name)

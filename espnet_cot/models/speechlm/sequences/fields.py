@@ -59,7 +59,7 @@ def field_named(name: str, declared: Mapping[str, TextField]) -> Field:
     if name in STANDARD:
         return STANDARD[name]
     field = declared.get(name, TextField())
-    return Field(**field.model_dump() | {"column": field.column or name})
+    return Field(side=field.side, column=field.column or name, decode=field.decode, values=field.values)
 
 
 def modality_of(name: str) -> Modality:

@@ -2,13 +2,17 @@
 
 import functools
 import logging
+from collections.abc import Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.files.point_names import POINT, SEED, plain_name, point_order, without_seed
 from espnet_cot.files.records import read_lines, read_versioned, write_json
 from espnet_cot.pipeline.stamps import read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
+from espnet_cot.recipes.common.results.provenance import but_for_seeds, settings_of
 from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import About, Results, Scored
 from espnet_cot.scoring.settings import JointScoreSettings, JudgeSettings
@@ -25,8 +29,12 @@ FORMAT = 2
 
 def gather(recipe: BaseRecipe) -> Results:
     """The scores that still describe their data and model, and that were all scored alike."""
-    scored, order = [], [*recipe.settings.systems]
-    for folder in sorted(recipe.root.glob("exp/*/scores/[!.]*")):
+    recipe, scored, order = recipe.overview, [], [*recipe.settings.systems]
+    folders = sorted(
+        recipe.root.glob("exp/*/scores/[!.]*"), key=lambda folder: _place(folder.parents[1].name, folder.name)
+    )
+    tags, first_seeds = {folder.parents[1].name for folder in folders}, dict[tuple[str, str], object]()
+    for folder in folders:
         tag, set_name = folder.parents[1].name, folder.name
         try:
             stamp = recipe.require(artifacts.scores(tag, set_name))
@@ -38,18 +46,37 @@ def gather(recipe: BaseRecipe) -> Results:
                 raise UserError(f"{folder} was not scored as the others are: run stage 11 again")
             log.info("Leaving %s on %s out of the results, until stage 11 scores it as the others are", tag, set_name)
             continue
+        if without_seed(tag) != tag or f"{tag}{POINT}{SEED}2" in tags:
+            made = but_for_seeds(settings_of(recipe, tag, set_name))
+            if first_seeds.setdefault((without_seed(tag), set_name), made) != made:
+                log.info(
+                    "Leaving %s on %s out of the results, for its first seed has other settings now", tag, set_name
+                )
+                continue
         summary = read_versioned(folder / SCORES, FORMAT)
-        scored.append(
-            Scored(About(**summary["about"]), set_name, summary["not_computed"], read_lines(folder / EXCHANGES))
-        )
+        about = _at_its_point(About(**summary["about"]), tag, tags)
+        scored.append(Scored(about, set_name, summary["not_computed"], read_lines(folder / EXCHANGES)))
     scored.sort(
         key=lambda s: (
-            s.about.tag == recipe.floor.tag,
+            s.about.is_floor,
             s.about.group != MAIN_GROUP,
             [*order, s.about.name].index(s.about.name),
         )
     )
     return Results(scored, recipe.settings.score.resamples)
+
+
+def _place(tag: str, set_name: str) -> tuple[object, ...]:
+    return plain_name(tag), point_order(without_seed(tag)), point_order(tag), set_name
+
+
+def _at_its_point(about: About, tag: str, tags: Collection[str]) -> About:
+    """A point's system is tested against the same point's others, where they have folders of their own."""
+    point = without_seed(tag).removeprefix(about.tag)
+    others = {other: other + point * (other + point in tags) for other in (about.against, *about.rivals) if other}
+    return replace(
+        about, tag=tag, against=others.get(about.against or ""), rivals=[*map(others.__getitem__, about.rivals)]
+    )
 
 
 def write_results(recipe: BaseRecipe) -> Results:

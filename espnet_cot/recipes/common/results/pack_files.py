@@ -9,6 +9,7 @@ from pathlib import Path
 from espnet_cot.console.errors import UserError
 from espnet_cot.data.marks import TRAINED_ON, Marks
 from espnet_cot.files.atomic import write_text
+from espnet_cot.files.espnet import CONFIG, copy_as_safetensors
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.markdown import escaped
 from espnet_cot.files.pretrained import INSIDE, SAFE_WEIGHTS, SMALL_FILES
@@ -20,7 +21,8 @@ from espnet_cot.pipeline.stamps import STAMP, written_files
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
 from espnet_cot.recipes.common.results.gathering import gather
-from espnet_cot.recipes.common.results.provenance import as_yaml, settings_of
+from espnet_cot.recipes.common.results.packed_recipe import PackedRecipe
+from espnet_cot.recipes.common.results.provenance import CORPUS_GROUPS, as_yaml, settings_of
 from espnet_cot.reporting.documents import markdown, paragraphs
 from espnet_cot.reporting.layout import Layout
 from espnet_cot.reporting.names import MAIN_GROUP
@@ -28,7 +30,6 @@ from espnet_cot.reporting.results import Results
 
 log = logging.getLogger(__name__)
 
-CORPUS_GROUPS = ("corpus", "extra_corpora", "turns", "utterances", "split")
 CARD = """\
 ---
 {metadata}---
@@ -38,6 +39,7 @@ CARD = """\
 {usage}
 
 `corpus.yaml` and `conf.yaml` hold the settings that made it, and `results.json` its scores.
+`espnet-cot init --from THIS_MODEL DIR` makes the recipe that gives them again.
 It holds no transcript or recording of its corpus{but}.
 Its weights and its vocabulary were learnt from that corpus, though, and may give parts of it away.
 
@@ -56,13 +58,17 @@ def write_packs(recipe: BaseRecipe, layout: Layout, finish: Callable[[Path, Reco
     """`finish` gets the copy and its conf, and takes along the local models that it names."""
     everything = gather(recipe)
     for tag in recipe.trained:
-        model, results = artifacts.model(tag), _results_of(tag, recipe.floor.tag, everything)
+        model, results = (
+            artifacts.model(tag),
+            _results_of(recipe.tag_of(tag), recipe.tag_of(recipe.floor.tag), everything),
+        )
         recipe.stamp(model)
         source, with_voice = recipe.path(model), recipe.settings.pack.voice
         conf = settings_of(recipe, tag, next((each.set_name for each in results.scored), None))
         conf.pop("chains", None)  # model.json has its own
         inference = read_json(source / FILE) if (source / FILE).is_file() else None
         made_from = {"voice": with_voice, "results": results.rows, "inference": inference, "conf": conf}
+        made_from["recipe"] = packed = PackedRecipe.of(recipe, tag)
         plan = recipe.plan(artifacts.pack(tag), {"pack": fingerprint(made_from)}, as_it_is=model)
         if not recipe.needs_doing(plan, is_a_result=False):
             continue
@@ -74,6 +80,7 @@ def write_packs(recipe: BaseRecipe, layout: Layout, finish: Callable[[Path, Reco
             if (folder / TRAINED_ON).is_file():
                 Marks.read(source / TRAINED_ON).for_sharing().write(folder / TRAINED_ON)
             card = finish(folder, conf)
+            packed.write(folder)
             write_json(folder / "results.json", results.rows)
             for name, of_corpus in {"corpus.yaml": True, "conf.yaml": False}.items():
                 groups = {group: values for group, values in conf.items() if (group in CORPUS_GROUPS) == of_corpus}
@@ -103,6 +110,9 @@ def taken_along(name: str, pack: Path, role: str) -> str:
         if source.is_absolute():
             raise UserError(f"{name}: the model needs this folder, and a pack must hold a copy of it")
         return name
+    if source.is_file() or any(source.rglob(CONFIG)):
+        copy_as_safetensors(name, pack / role)
+        return INSIDE + role
     if not any(source.glob("*.safetensors")):
         raise UserError(f"{name}: a pack holds no pickle; save this model as safetensors, or use its Hub name")
     (pack / role).mkdir()

@@ -8,11 +8,14 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from espnet_cot.data.marks import MARKS, Marks
+from espnet_cot.files.point_names import plain_name
 from espnet_cot.files.privacy import shareable
 from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.points import SEEDED
 from espnet_cot.recipes.common.recipe import COMMANDS, BaseRecipe
 from espnet_cot.reporting.results import Results
 
+CORPUS_GROUPS = ("corpus", "extra_corpora", "turns", "utterances", "split")
 LIBRARIES = ("espnet-cot", "torch", "transformers", "openai-whisper", "jiwer", "rouge-score", "nltk", "speechmos")
 
 
@@ -30,7 +33,7 @@ def method(recipe: BaseRecipe, results: Results) -> dict[str, str]:
     }
     return {
         "Commands": commands.read_text(encoding="utf-8") if commands.is_file() else "",
-        "Versions": "\n".join([f"python {platform.python_version()}", *filter(None, map(_version, LIBRARIES))]),
+        "Versions": "\n".join(versions()),
         "Speakers": "\n".join(_speakers(recipe, name) for name in judges),
         "Judges": as_yaml({**judges, "resamples": results.resamples}),
         f"Settings of {first}": as_yaml(made[first]),
@@ -45,7 +48,8 @@ def settings_of(recipe: BaseRecipe, tag: str, set_name: str | None) -> dict[str,
     groups = [*type(recipe.settings).model_fields, "chains"]
     found: dict[str, Any] = {}
     artifact = artifacts.speech(tag, set_name) if set_name else artifacts.model(tag)
-    for name, made_from in recipe.lineage(artifact.name).items():
+    for folder, made_from in recipe.lineage(recipe.name_of(artifact)).items():
+        name = plain_name(folder)
         if not isinstance(made_from, dict):
             continue
         if name.startswith("data/corpus_"):
@@ -62,6 +66,10 @@ def settings_of(recipe: BaseRecipe, tag: str, set_name: str | None) -> dict[str,
     return {group: found[group] for group in groups if group in found}
 
 
+def but_for_seeds(conf: dict[str, Any]) -> dict[str, Any]:
+    return {group: values | {"seed": None} if group in SEEDED else values for group, values in conf.items()}
+
+
 def _speakers(recipe: BaseRecipe, set_name: str) -> str:
     tested, train = (Marks.read(recipe.path(artifacts.data(name)) / MARKS) for name in (set_name, "train"))
     if not len(tested.speakers) or not len(train.speakers):
@@ -69,10 +77,18 @@ def _speakers(recipe: BaseRecipe, set_name: str) -> str:
     return f"{set_name}: {tested.shared_speakers(train)} of its {len(tested.speakers)} speakers are also in train"
 
 
+def versions() -> list[str]:
+    return [f"python {platform.python_version()}", *filter(None, map(_version, LIBRARIES))]
+
+
 def as_yaml(values: dict[str, Any]) -> str:
+    return yaml_text(shareable(values))
+
+
+def yaml_text(values: dict[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.width, yaml.sort_base_mapping_type_on_output = 116, False  # type: ignore[assignment]
-    yaml.dump(shareable(values), text := io.StringIO())
+    yaml.dump(values, text := io.StringIO())
     return text.getvalue()
 
 

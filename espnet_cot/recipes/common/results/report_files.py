@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.markdown import escaped
+from espnet_cot.files.point_names import swept_values
 from espnet_cot.files.records import Record, read_versioned
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
@@ -50,15 +51,21 @@ def write_report(
     scores = [artifacts.scores(each.about.tag, each.set_name) for each in results.scored]
     plan = recipe.plan(artifacts.REPORT, {"report": recipe.settings.report, "method": sections}, *scores)
     if recipe.needs_doing(plan, is_a_result=False):
+        from espnet_cot.reporting import plots
         from espnet_cot.reporting.page import Page
 
         originals = {name: originals_of(name) for name in dict.fromkeys(each.set_name for each in results.scored)}
         page = Page(recipe.root, layout, text_metrics(recipe.settings.score), recipe.settings.report.exchanges)
-        figures = figures_of(results), corpus_figures_of(results)
+        swept = {(each, key): None for each in results.sets for tag in each.systems for key in swept_values(tag)}
+        sweeps = {f"{key} on {each.name}": plots.sweep(each, key) for each, key in swept}
+        figures = {**sweeps, **figures_of(results)}, corpus_figures_of(results)
         plain, listening = page.render(results, originals, _histories(recipe, results), sections, *figures)
         with plan.building() as folder:
             write_text(folder / PAGE, listening if recipe.settings.report.share_corpus else plain)
             write_text(folder / LISTENING_PAGE, listening)
+            for title, svg in sweeps.items():
+                if svg:
+                    (folder / f"{title.replace(' ', '_')}.svg").write_bytes(svg)
     log.info("Wrote RESULTS.md, results.tex and report/ in %s", recipe.root / "exp")
 
 

@@ -6,7 +6,6 @@ from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.results.gathering import gather
 from espnet_cot.recipes.common.results.summary import command, print_tables, typed
 from espnet_cot.recipes.dialogue.recipe import Recipe
-from espnet_cot.reporting.names import CODEC
 from espnet_cot.reporting.tables import headlines
 
 SHOWN_REPLIES = 3
@@ -14,7 +13,7 @@ SHOWN_REPLIES = 3
 
 def run(recipe: Recipe) -> None:
     results, set_name = gather(recipe), recipe.test_sets[0]
-    tag = next(iter(recipe.systems), CODEC)
+    tag = next(iter(recipe.systems), recipe.floor.tag)
     if not any((each.about.tag, each.set_name) == (tag, set_name) for each in results.scored):
         return
     print_tables(recipe, map(headlines, results.sets))

@@ -26,7 +26,8 @@ def run(recipe: JointRecipe) -> None:
     measurements = Measurements(recipe)
     for tag, system in recipe.systems.items():
         _choose(recipe, system, measurements)
-        if system.base is None and not recipe.is_surveying:  # outside the stamp, for it makes no other model
+        shares_model = system.base or recipe.path(artifacts.model(tag)).parent.name != recipe.tag_of(tag)
+        if not shares_model and not recipe.is_surveying:  # outside the stamp, for it makes no other model
             chosen = {f"{task}_passes": count for task, count in read_choice(recipe, tag)["chosen"].items()}
             decode, vocoder = system.settings.decode.model_copy(update=chosen), system.settings.vocoder
             JointInferenceSettings(decode=decode, vocoder=vocoder).write(recipe.path(artifacts.model(tag)))
