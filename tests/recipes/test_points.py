@@ -25,16 +25,16 @@ def test_seeds_give_one_row_with_their_mean_and_deviation_and_never_pool_unlike_
     each_seed = []
     for tag in ("cot", "cot@seed2"):
         lines = (recipe / f"exp/{tag}/scores/test/exchanges.jsonl").read_text().splitlines()
-        errors, characters = zip(*(json.loads(line)["ratios"]["asr_cer"] for line in lines), strict=True)
-        each_seed.append(100 * sum(errors) / sum(characters))
+        scores, counts = zip(*(json.loads(line)["ratios"]["text_rouge1"] for line in lines), strict=True)
+        each_seed.append(100 * sum(scores) / sum(counts))
     assert {system for system, _ in results(recipe)} <= {"cot", "codec"} and each_seed[0] != each_seed[1]
-    row = results(recipe)["cot", "asr_cer"]
+    row = results(recipe)["cot", "text_rouge1"]
     assert (row["seeds"], row["value"]) == (2, pytest.approx(statistics.mean(each_seed)))
     assert row["deviation"] == pytest.approx(statistics.stdev(each_seed))
     assert "Seeds: 2 of cot" in (recipe / "exp/RESULTS.md").read_text()
 
     assert run_stages(recipe, *QUICK, "--set=decode.max_text_pieces=3", last=11) == 0
-    assert "seeds" not in results(recipe)["cot", "asr_cer"]
+    assert "seeds" not in results(recipe)["cot", "text_rouge1"]
 
 
 def test_a_sweep_over_units_prepares_once_and_ends_in_one_table_and_one_plot(recipe):
