@@ -24,7 +24,7 @@ def measure(server: Server, picture: Path | None) -> None:
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 900, "height": 860}, bypass_csp=True)  # to fetch what it played
+        page = browser.new_page(viewport={"width": 900, "height": 740}, bypass_csp=True)  # to fetch what it played
         page.set_default_timeout(PATIENCE)
         page.add_init_script(path=FAKE_MICROPHONE)
         page.goto(server.url)

@@ -15,7 +15,7 @@ from benchmarks.processes import ESPNET_COT
 
 ALOUD: dict[str, Any] = {"modalities": ["text", "audio"], "audio": {"voice": "default", "format": "pcm16"}}
 # The third can be answered only from the first.
-TURNS = ("My name is Anna, and I live in Boston.", "What is the capital of France?", "Which city do I live in?")
+TURNS = ("I live in Boston. Which state is that in?", "What is the capital of France?", "Which city do I live in?")
 
 
 class Server:

@@ -1,5 +1,6 @@
 """`serve` and `demo`."""
 
+import gc
 import os
 from argparse import Namespace
 from importlib.util import find_spec
@@ -10,9 +11,13 @@ from espnet_cot.cli.model_flags import add_given, add_model_command, load_model
 from espnet_cot.console.errors import UserError
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from espnet_cot.server.engine import Engine
     from espnet_cot.server.listener import Listener
 
 KEY_VARIABLE = "ESPNET_COT_API_KEY"
+GC_THRESHOLD = 200  # new objects
 EXTRA = ("fastapi", "greenlet", "python_multipart", "uvicorn")
 
 
@@ -43,9 +48,7 @@ def _serve(options: Namespace) -> int:
     from espnet_cot.server.routes import Routes
 
     engine = engine_for(load_model(options), options.voices, dict(options.given))
-    with engine.scheduler:
-        listener.serve(Routes(engine).app(), f"Point a client at {listener.url}/v1")
-    return 0
+    return _run(listener, engine, Routes(engine).app(), f"Point a client at {listener.url}/v1")
 
 
 def _demo(options: Namespace) -> int:
@@ -57,8 +60,17 @@ def _demo(options: Namespace) -> int:
     model.require_listening()
     engine = engine_for(model, options.voices, dict(options.given))
     app, login = demo_app(engine, options.examples), ", give the key as any user's password" * bool(listener.key)
+    return _run(listener, engine, app, f"Open {listener.url} in a browser{login}")
+
+
+def _run(listener: "Listener", engine: "Engine[Any]", app: "FastAPI", greeting: str) -> int:
+    # FFmpeg's filters for each upload are cycles, which hold threads and audio until they are collected.
+    # With the model's own objects set aside, collecting often costs little.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(GC_THRESHOLD)
     with engine.scheduler:
-        listener.serve(app, f"Open {listener.url} in a browser{login}")
+        listener.serve(app, greeting)
     return 0
 
 

@@ -10,6 +10,7 @@ import av
 import numpy as np
 
 from espnet_cot.api.speech import Speech
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import Samples, resample
 from espnet_cot.data.clips import Clip, read_clip
 from espnet_cot.data.ffmpeg import decode_open
@@ -52,7 +53,10 @@ class Upload:
         samples, file_rate = decode_open(io.BytesIO(self.content), self.name, max_seconds)
         if len(samples) > max_seconds * file_rate:
             raise TooLong(f"{self.name}: longer than {max_seconds:g} s, the limit for one input; cut it shorter")
-        return replace(read_clip((samples, file_rate), rate, max_seconds), name=self.name)
+        try:
+            return replace(read_clip((samples, file_rate), rate, max_seconds), name=self.name)
+        except UserError as error:  # which calls it an array
+            raise Refusal(f"{self.name}:{str(error).partition(':')[2]}") from None
 
 
 def raw_samples(speech: Speech) -> bytes:

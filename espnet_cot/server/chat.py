@@ -134,14 +134,13 @@ class Chat:
 
     def _place_instruction(self) -> None:
         """It is the one text that the chain needs or, failing that, the chat model's instruction."""
-        needed = [name for name in self._model.needed_texts if name not in self._given]
+        needed = [name for name in self._model.needed_texts if name not in (*self._given, TRANSCRIPT)]
         if self._instruction and len(needed) == 1:
             self._given[needed[0]], self._instruction = self._instruction, ""
         elif self._instruction and not self._model.bundle.description.parts:
             self._instruction = ""
             self._notes.append("This model was trained with no instruction, so the system message was not used.")
-        lacking = [name for name in needed if name not in self._given | self._engine.given and name != TRANSCRIPT]
-        if lacking:
+        if lacking := [name for name in needed if name not in self._given | self._engine.given]:
             raise Refusal(f"given.{lacking[0]}: is needed, for this model's chain is given it", param="given")
 
     def _can_read(self) -> bool:

@@ -290,7 +290,7 @@ def test_a_bad_setting_is_told_by_its_label(visit):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
-def test_a_signal_ends_it_and_leaves_no_recording(talker, tmp_path, stop):
+def test_uploads_leave_no_threads_and_a_signal_leaves_no_recording(talker, tmp_path, stop):
     command = [sys.executable, "-m", "espnet_cot", "demo", f"--model={talker}", "--port=0"]
     environment = os.environ | {"TMPDIR": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     del environment["ORT_DISABLE_TELEMETRY"]  # its telemetry would leave a file, unless the command turns it off
@@ -298,8 +298,13 @@ def test_a_signal_ends_it_and_leaves_no_recording(talker, tmp_path, stop):
         try:
             url = next(found[1] for line in demo.stderr if (found := re.match(r"Open (\S+)", line)))
             recording = wav(np.pad(babble(0.5, 48_000), (0, 11 * 48_000)), 48_000)
-            assert client_of(url).audio.transcriptions.create(model="any", file=recording).text
+            client = client_of(url)
+            assert client.audio.transcriptions.create(model="any", file=recording).text
             assert {each.laddr.ip for each in psutil.Process(demo.pid).net_connections()} == {"127.0.0.1"}
+            threads = psutil.Process(demo.pid).num_threads()
+            for _ in range(150):  # each decoding leaves threads to the garbage collector
+                client.audio.transcriptions.create(model="any", file=wav(np.zeros(800)))
+            assert psutil.Process(demo.pid).num_threads() < threads + 60 * min(os.cpu_count(), 16)
             demo.send_signal(stop)
             demo.wait(60)
         finally:

@@ -144,6 +144,36 @@ def test_a_persona_comes_from_the_request_the_system_message_or_the_command_and_
         assert [persona(), persona(persona="green"), persona(typed("river", "system"))] == ["blue", "green", "river"]
 
 
+@pytest.mark.parametrize(
+    ("link", "good", "bad", "cause"),
+    [
+        (
+            {"given": ["user_speech"], "target": "reply_speech"},
+            {"messages": [spoken(0)], **ALOUD},
+            typed("red"),
+            "typed",
+        ),
+        (
+            {"given": ["transcript"], "target": "reply"},
+            {"messages": [typed("red")], "model": "any"},
+            spoken(0),
+            "speech",
+        ),
+    ],
+    ids=["direct", "text"],
+)
+def test_a_chain_of_one_link_answers_what_it_can_and_refuses_the_rest(talker, tmp_path, link, good, bad, cause):
+    folder = with_chain(talker, tmp_path / "model", lambda chain: chain.update(links=[{"task": "reply", **link}]))
+    with serving(engine_for(espnet_cot.load(folder, settings=["decode.max_speech_seconds=0.1"]), [], {})) as url:
+        create = client_of(url).chat.completions.create
+        plain = create(**good).choices[0].message
+        told = create(**good | {"messages": [typed("blue", "system"), *good["messages"]]}, extra_body={"details": True})
+        assert (plain.content or plain.audio.data) and told.choices[0].message.content == plain.content
+        assert "system message was not used" in told.details["notes"][0]
+        with pytest.raises(openai.BadRequestError, match=cause):
+            create(**good | {"messages": [bad]})
+
+
 def test_a_joint_model_transcribes_and_speaks_but_does_not_chat():
     model = espnet_cot.load(STORED / "joint_model", settings=["detect_speech=false"])
     with serving(engine_for(model, [], {})) as url:

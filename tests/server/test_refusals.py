@@ -47,6 +47,7 @@ BAD = {
     "an empty part": ({"messages": [typed([{"type": "input_audio"}])]}, 400, "needs the field input_audio"),
     "not base64": ({"messages": [typed([{"type": "input_audio", "input_audio": {"data": "a"}}])]}, 400, "base64"),
     "not audio": ({"messages": [recorded(b"words")]}, 400, "messages[0].input_audio: cannot be read as audio"),
+    "a low rate": ({"messages": [recorded(wav(np.zeros(99), 99))]}, 400, "input_audio: a rate of 99 Hz"),
     "no bytes": ({"messages": [recorded(b"")]}, 400, "is empty"),
     "a hum": ({"messages": [recorded(wav(noise("hum50", 1), 16_000))]}, 400, "holds no speech"),
     "another's id": ({"messages": [{"role": "assistant", "audio": {"id": "audio_6f"}}, typed("red")]}, 400, "not from"),
