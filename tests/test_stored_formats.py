@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import espnet_cot
+from espnet_cot.cli.main import main
 from espnet_cot.data.manifests import read_exchanges
 from espnet_cot.data.recordings import read_recordings
 from espnet_cot.models.inference_settings import InferenceSettings
@@ -16,6 +17,8 @@ from espnet_cot.models.speechlm.settings import PhaseSettings
 from espnet_cot.models.talker.model import Talker
 from espnet_cot.models.talker.settings import TalkerDescription
 from espnet_cot.pipeline.stamps import read_stamp, shards_in
+from espnet_cot.recipes.common.flags import CONFIGS, Flags
+from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.training.loop import train
 from espnet_cot.units.store import UnitStore
 from tests.tiny_joint import RATE, tones
@@ -76,3 +79,12 @@ def test_a_stored_talker_speaks_as_it_did():
     talker.load_weights(STORED / "talker")
     wanted = json.loads((STORED / "base_model.json").read_text())["latents"]
     np.testing.assert_allclose(talker.speak("Red table.", "high", None)[:, 0], wanted, atol=1e-4)
+
+
+def test_a_pack_s_recipe_makes_one_whose_conf_holds(tmp_path):
+    pack = shutil.copytree(STORED / "model", tmp_path / "pack")
+    shutil.copy(STORED / "pack_recipe/recipe.json", pack)
+    assert main(["init", "--from", str(pack), str(tmp_path / "again")]) == 0
+    recipe = Recipe(Flags(tmp_path / "again", list(CONFIGS.values()), [], ["cot"], []))
+    assert (recipe.settings.train.max_steps, recipe.settings.split.test_calls) == (60, ["#4"])
+    assert recipe.chains["cot"].targets == ["transcript", "reply", "reply_speech"]

@@ -11,6 +11,7 @@ import transformers
 from sklearn.cluster import MiniBatchKMeans
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.recipes.common.results.pack_files import taken_along
 from espnet_cot.units.catalog import load_codec, load_tokenizer
 from espnet_cot.units.centroids import take_centroids, write_centroids
 from espnet_cot.units.espnet_models import TASKS
@@ -93,6 +94,16 @@ def test_features_are_the_model_s_own_hidden_states(tmp_path, kind, layer):
     torch.testing.assert_close(
         ours, (theirs.last_hidden_state if layer is None else theirs.hidden_states[layer])[0], atol=1e-4, rtol=0
     )
+
+
+def test_a_local_espnet_codec_is_packed_with_no_pickle_and_gives_the_same_units(tmp_path):
+    (local := tmp_path / "local").mkdir(), (pack := tmp_path / "pack").mkdir()
+    save_espnet(local, "codec")
+    assert taken_along(str(local), pack, "codec") == "@/codec"
+    assert {path.name for path in (pack / "codec").iterdir()} == {"config.yaml", "model.safetensors"}
+    settings = (UnitSettings(kind="espnet", model=str(folder), streams=2) for folder in (local, pack / "codec"))
+    [before], [after] = (load_codec(each, "cpu").encode([CLIP]) for each in settings)
+    assert len(np.unique(before)) > 1 and np.array_equal(before, after)
 
 
 def test_xeus_features_are_espnet_s_own(tmp_path):

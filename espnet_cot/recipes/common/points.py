@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from espnet_cot.files.privacy import CALL_NAMES
 from espnet_cot.config.loading import override_layer
 from espnet_cot.config.section import Section
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.files.point_names import SEED
+from espnet_cot.files.privacy import CALL_NAMES
 
 # By group of settings, the first stage whose folders differ from point to point.
 FIRST_STAGE = {
