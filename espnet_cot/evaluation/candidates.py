@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from espnet_cot.config.loading import Layer, build, override_layer
+from espnet_cot.config.loading import build, override_layer
 from espnet_cot.config.section import Section
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.digests import files_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.models.folder import is_joint, locate_model
-from espnet_cot.models.inference_settings import InferenceSettings, JointInferenceSettings
-from espnet_cot.models.speechlm.base_conf import base_layers, names_base
-from espnet_cot.models.speechlm.settings import ModelSettings
+from espnet_cot.models.inference_settings import BaseModelSettings, InferenceSettings, JointInferenceSettings
+from espnet_cot.models.speechlm.base_conf import names_base
 from espnet_cot.pipeline.code import code_digest
 from espnet_cot.scoring.settings import JudgeSettings
 
@@ -23,10 +22,6 @@ JUDGE_KEYS = ("judge", "judge_library", "judge_precision", "batch_size", "resamp
 
 class _Scoring(Section):
     score: JudgeSettings = JudgeSettings(judge=USUAL_JUDGE)
-
-
-class _BaseSettings(InferenceSettings):
-    model: ModelSettings = ModelSettings()
 
 
 @dataclass(frozen=True)
@@ -86,8 +81,7 @@ def _candidate(name: str, overrides: list[str], replying: Replying | None) -> Ca
 
 def _base(overrides: list[str]) -> tuple[InferenceSettings, list[str]]:
     """Its settings, and the names of its parts."""
-    layers = [Layer(each.origin, {key: each.values[key] for key in ("model", "decode")}) for each in base_layers()]
-    settings = build(_BaseSettings, [*layers, *map(override_layer, overrides)])
+    settings = BaseModelSettings.from_conf(overrides)
     base = settings.model.base
     return settings, [base.chat, base.recogniser, str(base.talker_folder)] if base else []
 

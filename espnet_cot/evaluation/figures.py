@@ -1,6 +1,5 @@
 """Each row's part in every metric that its table and its model allow."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -24,9 +23,7 @@ def alternatives(answer: str, metrics: "TextMetrics") -> list[str]:
 
 def holds_answer(reply: str, answer: str, metrics: "TextMetrics") -> bool:
     """Any of its alternatives, as whole words, once both sides are normalised."""
-    # The normaliser joins numbers across a full stop: "It is 7. Seven days" would hold only 77.
-    texts = [reply, *re.split(r"(?<=[.!?])\s", reply)]
-    return any(metrics.holds(each, text)[0] for each in alternatives(answer, metrics) for text in texts)
+    return any(metrics.holds(each, reply)[0] for each in alternatives(answer, metrics))
 
 
 def require_words_in_answers(rows: Sequence[Row], metrics: "TextMetrics") -> None:

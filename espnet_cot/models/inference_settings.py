@@ -8,10 +8,12 @@ from pydantic import PositiveFloat, PositiveInt
 
 from espnet_cot.config.loading import Layer, build, override_layer
 from espnet_cot.config.section import Section
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.pretrained import found_from
 from espnet_cot.files.records import read_versioned, write_json
 from espnet_cot.models.joint import settings as joint
-from espnet_cot.models.speechlm.settings import DecodeSettings
+from espnet_cot.models.speechlm.base_conf import base_layers
+from espnet_cot.models.speechlm.settings import DecodeSettings, ModelSettings
 
 FILE = "inference.json"
 FORMAT = 1
@@ -57,3 +59,17 @@ class JointInferenceSettings(StoredSettings):
     vocoder: joint.VocoderSettings = joint.VocoderSettings()
     max_input_seconds: PositiveFloat = 3600.0
     max_text_characters: PositiveInt = 20_000
+
+
+class BaseModelSettings(InferenceSettings):
+    """Of `base`, which has no folder. Beside the usual settings, overrides may change those of `model.base`."""
+
+    model: ModelSettings = ModelSettings()
+
+    @classmethod
+    def from_conf(cls, overrides: Iterable[str]) -> Self:
+        layers = [Layer(each.origin, {key: each.values[key] for key in ("model", "decode")}) for each in base_layers()]
+        settings = build(cls, [*layers, *map(override_layer, overrides)])
+        if not settings.model.base or settings.model != ModelSettings(base=settings.model.base):
+            raise UserError("of the settings in `model`, only those in model.base can be changed outside a recipe")
+        return settings

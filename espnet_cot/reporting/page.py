@@ -4,8 +4,7 @@ import base64
 import functools
 import glob
 import io
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
@@ -20,20 +19,13 @@ from espnet_cot.files.records import Record
 from espnet_cot.models.speechlm.decoding.cleanup import was_cut
 from espnet_cot.models.speechlm.sequences.fields import REPLY, TRANSCRIPT
 from espnet_cot.reporting import meanings, plots
-from espnet_cot.reporting.layout import Layout
+from espnet_cot.reporting.layout import Layout, Originals
 from espnet_cot.reporting.results import Results, SetResults
 from espnet_cot.reporting.tables import gaps, metrics_of
 from espnet_cot.reporting.verdicts import verdicts
 from espnet_cot.scoring.metrics import TextMetrics
 
 RATE = 24_000
-
-
-@dataclass(frozen=True)
-class Originals:
-    exchanges: Sequence[Exchange]
-    clips: Mapping[str, Mapping[str, Path]]  # by exchange: its `turn` and `reply`
-    decoded: Callable[[str], list[Record]] = lambda _: []  # a system's records, with its texts before clean-up
 
 
 class Page:

@@ -83,7 +83,11 @@ class TextMetrics:
 
     def holds(self, word: str | None, text: str) -> Ratio:
         """With no word to look for, an exchange does not count."""
-        return (int(f" {self.normalise(word).strip()} " in f" {self.normalise(text)} "), 1) if word else (0, 0)
+        if not word:
+            return 0, 0
+        # The normaliser joins numbers across a full stop: "It is 7. Seven days" would hold only 77.
+        parts = (text, *re.split(r"(?<=[.!?])\s", text))
+        return int(any(f" {self.normalise(word).strip()} " in f" {self.normalise(part)} " for part in parts)), 1
 
     def rouge(self, reference: str, hypothesis: str) -> dict[str, Ratio]:
         from rouge_score.rouge_scorer import RougeScorer  # brings nltk, which selection can do without

@@ -256,7 +256,7 @@ def test_every_module_that_makes_something_is_in_some_key():
         r"(recipes.driver|api|cli|demo|server|evaluation|pipeline|console|files|config)\..*|.*(__|settings)"
     )
     plumbing = r".*\.(reported|flags|points|allocator|recipe|summary|systems|artifacts|cost|catalog|requirements)"
-    plumbing += r"|.*\.training_\w+"
+    plumbing += r"|.*\.training_\w+|recipes.common.jobs.train"
     only_plan = r".*\.stages\.(pretrain|train|decode|aligners)|.*\.dev_examples|.*\.responder"
     left_out = {
         name for name in modules - covered if not re.fullmatch(f"{outside_recipes}|{plumbing}|{only_plan}", name)

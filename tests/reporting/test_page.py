@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from espnet_cot.data.manifests import Exchange, read_exchanges
-from espnet_cot.reporting.layout import DIALOGUE
-from espnet_cot.reporting.page import Originals, Page
+from espnet_cot.reporting.layout import DIALOGUE, Originals
+from espnet_cot.reporting.page import Page
 from espnet_cot.reporting.results import About, Results, Scored
 from espnet_cot.scoring.metrics import TextMetrics
 from tests.invented import WORDS, babble, put, utterance

@@ -85,7 +85,7 @@ def clips(set_name: str) -> Artifact:
 
 def measured(name: str) -> Artifact:
     """A folder for each model that measures."""
-    return Artifact(f"dump/measured/{name}", 11, "scoring.measures", is_exact=True)
+    return Artifact(f"dump/measured/{name}", 11, "scoring.measures recipes.common.jobs.measure", is_exact=True)
 
 
 def scores(tag: str, set_name: str) -> Artifact:

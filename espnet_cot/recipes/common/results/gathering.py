@@ -1,11 +1,11 @@
 """Gathering every system's scores, of this run or an earlier one, into `exp/results.json`."""
 
-import functools
 import logging
 from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.point_names import POINT, SEED, plain_name, point_order, without_seed
 from espnet_cot.files.records import read_lines, read_versioned, write_json
@@ -91,20 +91,8 @@ def write_results(recipe: BaseRecipe) -> Results:
 def text_metrics(settings: JudgeSettings) -> "TextMetrics":
     """Of what the judge hears."""
     whole_words = settings.spelled_but if isinstance(settings, JointScoreSettings) else None
-    return _text_metrics(settings.judge, settings.judge_library, None if whole_words is None else tuple(whole_words))
-
-
-@functools.lru_cache(maxsize=1)
-def _text_metrics(judge: str, library: str, whole_words: tuple[str, ...] | None) -> "TextMetrics":
-    from espnet_cot.models.external.whisper import spellings_of
-    from espnet_cot.scoring.metrics import SpokenNormaliser, TextMetrics
-    from espnet_cot.scoring.spelled import Speller
-
-    if whole_words is not None:
-        return TextMetrics(None, Speller(whole_words))
-    spellings = spellings_of(judge, library)
-    # The paper's judge goes with the paper's normaliser.
-    return TextMetrics(spellings) if library == "openai-whisper" else TextMetrics(None, SpokenNormaliser(spellings))
+    metrics_for = deferred("scoring.of_judge:metrics_for")
+    return metrics_for(settings.judge, settings.judge_library, None if whole_words is None else tuple(whole_words))
 
 
 def _latest_scoring(recipe: BaseRecipe, set_name: str) -> object:

@@ -7,18 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
-from espnet_cot.console.progress import in_batches
-from espnet_cot.data.audio import read_wav
 from espnet_cot.files.digests import content_digest, weights_digest
 from espnet_cot.files.fingerprints import fingerprint
-from espnet_cot.files.records import read_lines, write_lines
+from espnet_cot.files.records import read_lines
 from espnet_cot.pipeline.shards import RECORDS
 from espnet_cot.pipeline.stamps import Plan, read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
 from espnet_cot.scoring.figures import Unavailable
-from espnet_cot.scoring.measures import JUDGES, RATE, Measure, measures_of
+from espnet_cot.scoring.measures import JUDGES, measures_of
 from espnet_cot.scoring.wordnet import fetch_wordnet
 
 log = logging.getLogger(__name__)
@@ -66,9 +65,8 @@ class Measurements:
     def _measure(self, name: str, missing: list[tuple[str, Item]]) -> dict[str, Any]:
         plan = self._store(name).part(fingerprint([digest for digest, _ in missing]), self._measures[name])
         log.info("%s: %d to measure", name, len(missing))
-        body = functools.partial(
-            _run, self._measures[name], self._recipe.settings.score.batch_size, self._recipe.flags.ngpu
-        )
+        batch_size, ngpu = self._recipe.settings.score.batch_size, self._recipe.flags.ngpu
+        body = deferred("recipes.common.jobs.measure:measure_items", self._measures[name], batch_size, ngpu)
         shards = self._recipe.run_shards(plan, body, missing)
         if refusals := [shard / REFUSAL for shard in shards if (shard / REFUSAL).is_file()]:
             reason = refusals[0].read_text()
@@ -92,18 +90,3 @@ def _stored(store: Plan) -> dict[str, Any]:
     found = [] if store.attempt else sorted(store.folder.glob("*/shard[0-9]*"))
     shards = (shard for shard in found if read_stamp(shard))
     return {record["digest"]: record["value"] for shard in shards for record in read_lines(shard / RECORDS)}
-
-
-def _run(measure: Measure, batch_size: int, ngpu: int, items: Sequence[tuple[str, Item]], folder: Path) -> None:
-    from espnet_cot.accel.devices import pick_device
-
-    device, records = pick_device(ngpu), []
-    try:
-        model = measure.load(device)
-    except UserError as error:
-        (folder / REFUSAL).write_text(str(error))
-        items = []
-    for batch in in_batches(items, batch_size, "items"):
-        values = model([read_wav(item, RATE) if isinstance(item, Path) else item for _, item in batch])
-        records += [{"digest": digest, "value": value} for (digest, _), value in zip(batch, values, strict=True)]
-    write_lines(folder / RECORDS, records)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from espnet_cot.files.atomic import write_text
 from espnet_cot.files.markdown import escaped
@@ -15,11 +14,8 @@ from espnet_cot.recipes.common.results.gathering import text_metrics, write_resu
 from espnet_cot.recipes.common.results.provenance import method
 from espnet_cot.recipes.common.training_run import HISTORY, HISTORY_FORMAT
 from espnet_cot.reporting.documents import code_block, latex, markdown, paragraphs
-from espnet_cot.reporting.layout import Layout
+from espnet_cot.reporting.layout import Layout, Originals
 from espnet_cot.reporting.results import Results
-
-if TYPE_CHECKING:
-    from espnet_cot.reporting.page import Originals
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +26,7 @@ LISTENING_PAGE = "PRIVATE_listening.html"  # it holds the corpus's words and voi
 def write_report(
     recipe: BaseRecipe,
     layout: Layout,
-    originals_of: Callable[[str], "Originals"],
+    originals_of: Callable[[str], Originals],
     figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
     corpus_figures_of: Callable[[Results], Mapping[str, bytes | None]] = lambda _: {},
     supplied_by: Callable[[str, str], Mapping[str, Collection[str]] | None] = lambda *_: None,

@@ -1,54 +1,20 @@
 """Stage 12: the tables and the page, with WER against the number of passes, and a few spectrograms."""
 
 import functools
-from typing import TYPE_CHECKING
 
-from espnet_cot.data.audio import read_wav
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.recipes.common.results.report_files import write_report
-from espnet_cot.recipes.joint.recipe import JointRecipe, choice
-from espnet_cot.recipes.joint.stages.passes import FILE, read_choice
+from espnet_cot.recipes.joint.recipe import JointRecipe
 from espnet_cot.recipes.joint.stages.score import as_exchanges, real_clips
-from espnet_cot.reporting.layout import JOINT
-from espnet_cot.reporting.results import Results
-
-if TYPE_CHECKING:
-    from espnet_cot.reporting.page import Originals
-
-SHOWN_UTTERANCES = 3
-SHOWN_SYSTEMS = 2
+from espnet_cot.reporting.layout import JOINT, Originals
 
 
 def run(recipe: JointRecipe) -> None:
-    figures = functools.partial(_passes, recipe), functools.partial(_spectrograms, recipe)
-    write_report(recipe, JOINT, functools.partial(_originals, recipe), *figures)
+    passes = deferred("recipes.joint.jobs.figures:passes", recipe)
+    spectrograms = deferred("recipes.joint.jobs.figures:spectrograms", recipe)
+    write_report(recipe, JOINT, functools.partial(_originals, recipe), passes, spectrograms)
 
 
-def _originals(recipe: JointRecipe, set_name: str) -> "Originals":
-    from espnet_cot.reporting.page import Originals
-
+def _originals(recipe: JointRecipe, set_name: str) -> Originals:
     clips = {name: {"turn": path} for name, path in real_clips(recipe, set_name).items()}
     return Originals(as_exchanges(recipe, set_name), clips)
-
-
-def _passes(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
-    from espnet_cot.reporting import plots
-
-    tags = [each.about.tag for each in results.scored if (recipe.path(choice(each.about.tag)) / FILE).is_file()]
-    return {"Passes": plots.passes({tag: read_choice(recipe, tag) for tag in tags})}
-
-
-def _spectrograms(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
-    from espnet_cot.models.joint.mel import LogMel
-    from espnet_cot.reporting import plots
-
-    mel, set_name = recipe.settings.mel, results.scored[0].set_name
-    systems = [each for each in results.scored if each.set_name == set_name and each.about.tag != recipe.floor.tag]
-    speakers = [each for each in systems if each.exchanges[0]["audio"]][:SHOWN_SYSTEMS]
-    exchanges, real, log_mel, rows = as_exchanges(recipe, set_name), real_clips(recipe, set_name), LogMel(mel), []
-    for place in range(0, len(exchanges), -(-len(exchanges) // SHOWN_UTTERANCES)):
-        made = {each.about.tag: recipe.root / each.exchanges[place]["audio"]["speech"] for each in speakers}
-        files = {"the recording": real.get(exchanges[place].id), **made}
-        if all(file and file.is_file() for file in files.values()):
-            mels = {name: log_mel(read_wav(file, mel.rate)) for name, file in files.items() if file}
-            rows.append((exchanges[place].turn.text, mels))
-    return {"Spectrograms": plots.spectrograms(rows, mel.rate / mel.hop)}

@@ -1,0 +1,1 @@
+"""The work that every template hands to jobs. These modules load torch."""
