@@ -14,8 +14,8 @@ model:
   scratch: {layers: 1, width: 32, heads: 2, feed_forward: 32}
   head: {width: 32, code_dim: 16}
   voice_seconds: 0.3
-pretrain: {max_steps: 4, batch_rows: 200}
-train: {max_steps: 60, batch_rows: 200, learning_rate: 1e-2, warmup_steps: 5, keep: last}
+pretrain: {max_steps: 4, batch_rows: 200, log_examples: 0}
+train: {max_steps: 60, batch_rows: 200, learning_rate: 1e-2, warmup_steps: 5, keep: last, log_examples: 0}
 """
 DECODE = """
 decode: {samples: 2, max_text_pieces: 8, max_speech_seconds: 1}

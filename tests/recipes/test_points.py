@@ -10,7 +10,7 @@ from espnet_cot.files.point_names import point_order, swept_values, without_seed
 from espnet_cot.recipes.common.points import swept_points
 from tests.tiny_recipe import redone_by, results, run_stages
 
-QUICK = "--set=train.max_steps=3", "--set=decode.samples=1", "--set=test.speak=false", "--set=train.log_examples=0"
+QUICK = "--set=train.max_steps=3", "--set=decode.samples=1", "--set=test.speak=false"
 
 
 def inode(recipe, name):

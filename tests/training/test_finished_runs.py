@@ -29,7 +29,7 @@ def test_going_back_to_a_finished_run_trains_nothing_and_gives_the_same_model(re
 
 
 def test_a_recipe_logs_dev_examples_and_keeps_the_optimizer_when_asked(recipe):
-    assert run_stages(recipe, "--set=train.max_steps=1", "--set=train.keep_optimizer=true", first=8, last=8) == 0
+    assert run_stages(recipe, "--set=train={max_steps: 1, keep_optimizer: true, log_examples: 1}", first=8, last=8) == 0
     [checkpoint] = recipe.glob("exp/cot/runs/*/checkpoint.pt")
     assert EventAccumulator(str(checkpoint.with_name("tensorboard"))).Reload().Audio("example1/audio")
 
