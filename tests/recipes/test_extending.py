@@ -8,12 +8,15 @@ import pytest
 import torch
 
 from espnet_cot.cli.main import main
+from espnet_cot.console.errors import UserError
 from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.models.speechlm import heads
 from espnet_cot.models.speechlm.folder import Bundle
 from espnet_cot.models.speechlm.heads import catalog
 from espnet_cot.models.speechlm.settings import DecodeSettings, HeadSettings, PhaseSettings
 from espnet_cot.pipeline.shards import read_records
+from espnet_cot.recipes.common.flags import CONFIGS, Flags
+from espnet_cot.recipes.dialogue.recipe import Recipe
 from espnet_cot.training.loop import train
 from tests import tiny_model
 from tests.invented import put
@@ -83,3 +86,8 @@ def test_a_head_needs_one_file_and_one_line(tmp_path, monkeypatch):
     assert torch.equal(loaded.model.outputs[1].weight, bundle.model.outputs[1].weight)
     [decoded] = loaded.decoder(DecodeSettings(samples=1, max_speech_seconds=1)).decode(tiny_model.COT, fields).values()
     assert decoded.samples[0].units.shape[1] == tiny_model.STREAMS and len(decoded.samples[0].units)
+
+
+def test_a_head_is_refused_where_the_base_would_keep_its_talker():
+    with pytest.raises(UserError, match="head is its talker"):
+        Recipe(Flags(BUNDLED / "egs/calls/cot1", list(CONFIGS.values()), ["model.head.kind=delay"], None, []))

@@ -10,7 +10,7 @@ from espnet_cot.files.local_code import local_file
 from espnet_cot.models.speechlm.base_conf import has_parts, names_base, with_base_defaults
 from espnet_cot.models.speechlm.sequences.chain import Chain
 from espnet_cot.models.speechlm.sequences.fields import modality_of
-from espnet_cot.models.speechlm.settings import BASE
+from espnet_cot.models.speechlm.settings import BASE, HeadSettings
 from espnet_cot.pipeline.stamps import read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.flags import Flags
@@ -44,6 +44,8 @@ class Recipe(BaseRecipe):
             )
         if model.learn_phrases and not self.is_from_base:
             raise UserError("model.learn_phrases is for the base model's recogniser; set model.init to base")
+        if self.is_from_base and model.head.kind != HeadSettings().kind:
+            raise UserError("model.head.kind: the base model's head is its talker; set model.backbone or model.scratch")
         for name in self.settings.score.metrics:
             local_file(self.root, name)  # now, and not after training
         earlier = read_stamp(self.path(artifacts.model(flags.tag))) if flags.tag else None
