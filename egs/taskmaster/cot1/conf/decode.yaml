@@ -1,0 +1,9 @@
+decode:
+  batch_size: 32
+  max_text_pieces: 64
+
+# The talker is not trained here, and judging its speech would take as long as all else.
+test: {speak: false}
+
+score:
+  judge: openai/whisper-base
