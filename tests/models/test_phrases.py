@@ -39,3 +39,18 @@ def test_whisper_hears_a_word_that_it_has_learnt_to_expect_and_other_speech_as_b
     whisper = Whisper(TINY, "cpu", beams=4, phrases=count_phrases(ORDERS, tokenizer, {}))
     before, after = whisper.hear_each_way(clips, [None, whisper.bias])
     assert "cortado" not in before[0].lower() and after == texts and before[1] == texts[1]
+
+
+@pytest.mark.parametrize(
+    ("plain", "biased", "is_taken"),
+    [
+        ("A quarter though, please.", "A cortado, please.", True),
+        ("A cortado with goat milk.", "A cortado with oat milk.", True),
+        ("My name is Elizabeth.", "I'd like one, please.", False),
+        ("A cortado and a bagel.", "A cortado.", False),
+        ("A zither.", "A xylophone.", False),
+    ],
+)
+def test_the_biased_text_is_taken_only_for_a_rare_word_that_was_learnt(tokenizer, plain, biased, is_taken):
+    bias = PhraseBias(count_phrases(ORDERS, tokenizer, {}), tokenizer)
+    assert bias.choose(plain, biased) == (biased if is_taken else plain)

@@ -1,6 +1,7 @@
 """What a domain's users say, as counts of short phrases, and the shallow fusion that makes Whisper expect them."""
 
 import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,7 +17,8 @@ FEWEST_CONVERSATIONS = 3  # rarer phrases are slips, or one person's details
 MOST_PHRASES = 50_000
 BACKOFF = 3  # uses that a context leaves to shorter ones, for each piece that has followed it
 STRENGTH = 0.5  # the phrases' weight in the product with Whisper's own odds
-UNEXPECTED = 1e-4  # pieces less likely than this are all treated alike, so other speech is heard as it was
+UNEXPECTED = 1e-4  # pieces less likely than this are all treated alike
+RARE_PIECE = 10_000  # pieces are numbered roughly by how common they are in English
 START = "<|notimestamps|>"
 
 
@@ -39,6 +41,7 @@ class PhraseBias:
     """
 
     def __init__(self, phrases: Phrases, tokenizer: Any) -> None:
+        self._phrases, self._tokenizer = phrases, tokenizer
         self._followers: dict[tuple[int, ...], dict[int, int]] = defaultdict(dict)
         columns: dict[int, int] = {}
         for phrase, count in phrases.items():
@@ -57,6 +60,19 @@ class PhraseBias:
         biased = words.index_add(1, self._pieces.to(scores.device), bonus)
         total_before, total_after = (each.logsumexp(dim=1, keepdim=True) for each in (words, biased))
         return torch.cat([biased + (total_before - total_after).nan_to_num(), others], dim=1)
+
+    def choose(self, plain: str, biased: str) -> str:
+        """The biased text, if it gains one of the domain's rare words. Other speech is thus heard as it always was."""
+        return biased if self._rare_words(biased) - self._rare_words(plain) else plain
+
+    def _rare_words(self, text: str) -> Counter[str]:
+        found = Counter[str]()
+        for word in re.findall(r"[^\W\d_]+", text):
+            pieces = self._tokenizer.tokenize(f" {word}")
+            numbers = self._tokenizer.encode(f" {word.lower()}", add_special_tokens=False)
+            if " ".join(pieces[:ORDER]) in self._phrases and (len(numbers) > 1 or numbers[0] >= RARE_PIECE):
+                found[word.lower()] += 1
+        return found
 
     def _odds_after(self, context: tuple[int, ...]) -> np.ndarray:
         shorter = self._odds(context[1:]) if context else np.zeros(len(self._pieces))

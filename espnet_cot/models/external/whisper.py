@@ -69,21 +69,28 @@ class Whisper:
         ).to(self._device, self.model.dtype)
         limits = [_most_pieces(clip) for clip in clips]
         options = {"return_timestamps": True} if long_form else {"max_new_tokens": max(limits)}
-        states, texts = None, []
+        states = None
         if not long_form:  # a CPU takes one clip at a time, for a batch's states would not fit its cache
             batches = inputs.input_features.split(1 if self._device == "cpu" else len(clips))
             states = torch.cat(
                 [each.last_hidden_state for each in map_clips(self.model.model.encoder, batches, self._device)]
             )
-        for bias in biases:
+
+        @torch.inference_mode()
+        def search(**changes: Any) -> list[str]:
             given = inputs if states is None else {"encoder_outputs": BaseModelOutput(states)}
-            # Likely phrases would raise a beam's mean score by going on and on, so biased beams vie by their sums.
-            biased = {"logits_processor": LogitsProcessorList([bias]), "length_penalty": 0.0} if bias else {}
-            with torch.inference_mode():
-                pieces = self.model.generate(**given, **self._prompt, **options, **biased, num_beams=self._beams)
-            rows = [row[:limit] for row, limit in zip(pieces, limits, strict=True)]
-            texts.append([self._processor.decode(row, skip_special_tokens=True) for row in rows])
-        return texts
+            pieces = self.model.generate(**given, **self._prompt, **options, **changes, num_beams=self._beams)
+            rows = (row[:limit] for row, limit in zip(pieces, limits, strict=True))
+            return [self._processor.decode(row, skip_special_tokens=True) for row in rows]
+
+        def search_again(bias: PhraseBias) -> list[str]:
+            # Likely phrases would raise a beam's mean score by going on and on, so these beams vie by their sums.
+            return list(
+                map(bias.choose, plain, search(logits_processor=LogitsProcessorList([bias]), length_penalty=0.0))
+            )
+
+        plain = search()
+        return [search_again(bias) if bias else plain for bias in biases]
 
 
 class OpenAiWhisper:
