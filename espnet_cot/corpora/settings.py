@@ -68,7 +68,9 @@ class CorpusSettings(Section):
     single_turns: bool = False  # no dialogue: each utterance is a turn to train ASR and TTS on
     weight: PositiveFloat = 1.0  # how often an epoch holds each of its examples
     max_dropped_share: Annotated[float, Field(ge=0, le=1)] = 0.05  # of faulty rows, past which the stage fails
-    swap_channels: list[str] = []  # conversations whose two channels are the other way round
+    swap_channels: list[
+        str
+    ] = []  # conversations whose two channels are the other way round, where the audio cannot tell
     pause: PositiveFloat = 0.5  # a longer silence between timed words starts a new utterance
     transcriber: str | None = "openai/whisper-small"  # for calls that have no transcript
     texts: list[str] = []  # further columns, or keys of `custom`, to keep for a chain of your own

@@ -47,6 +47,7 @@ FILES = {
     "merged.tsv": table(
         ["dialogue", "n", "role", "message"], [ROWS[0], *(("", *r[1:]) for r in ROWS[1:])], delimiter="\t"
     ),
+    "rows.jsonl": "\n".join(json.dumps({"chatId": 1, **message}) for message in CHAT),
     "pairs.csv": table(["id", "question", "answer"], [(1, *SAID[:2]), (1, *SAID[2:])]),
 }
 
@@ -164,14 +165,14 @@ def test_a_dialogue_ends_before_a_message_too_long_to_say(prepare, voice, tmp_pa
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.jsonl", FILES["chat.jsonl"] + '\n{"messages": [\n', "a.jsonl:2: unreadable dialogue (not valid JSON"),
+        ("a.jsonl", FILES["chat.jsonl"] + '\n{"messages": [\n', "a.jsonl:2: unreadable transcript (not valid JSON"),
         ("a.jsonl", '{"text": "Hello"}', 'expected a list such as "messages"'),
         ("a.jsonl", json.dumps(CHAT[:1]), "no reply to a user"),
         ("a.jsonl", "", "it is empty"),
         ("a.json", json.dumps([*CHAT, {"role": "Kim", "content": "Hi"}]), "its speakers are user, assistant, kim"),
-        ("a.csv", "speaker,text\nuser,Hi\nagent,Hello\n", "no column that tells the dialogues apart"),
-        ("a.csv", "id,speaker,text\n1,user,Hi\n2,agent,Hello\n", "no other row is of the conversation 1"),
-        ("a.csv", "one,two\n1,2\n", "needs the columns conversation, speaker and text"),
+        ("a.csv", "speaker,text\nuser,Hi\nagent,Hello\n", "has no column conversation"),
+        ("a.csv", "id,speaker,text\n1,user,Hi\n2,agent,Hello\n", "no reply to a user"),
+        ("a.csv", "one,two\n1,2\n", "it needs conversation, role, text"),
         ("a.txt", "Hi", "files that end in .jsonl"),
     ],
 )

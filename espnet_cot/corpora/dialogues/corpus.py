@@ -6,16 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from espnet_cot.console.errors import UserError
-from espnet_cot.corpora.dialogues.formats import PARSERS, Dialogue
+from espnet_cot.corpora.dialogues.formats import SUFFIXES, Dialogue, parse_dialogues
 from espnet_cot.corpora.dialogues.scripts import AGENT, Script, dealt_to_sets, scripts_of
 from espnet_cot.corpora.dialogues.studio import CHANNELS, Studio, Take
 from espnet_cot.corpora.ledger import Audio, Ledger, Row
 from espnet_cot.corpora.problems import REPORT, Problems
 from espnet_cot.corpora.settings import CorpusSettings
-from espnet_cot.data.manifests import UNSPOKEN, write_manifest
+from espnet_cot.data.manifests import RECORDINGS, SUPERVISIONS, UNSPOKEN, write_manifest
 from espnet_cot.data.settings import SplitSettings
 from espnet_cot.files.fingerprints import seed_from
 from espnet_cot.files.search import files_below
+
+WRITTEN = (RECORDINGS, SUPERVISIONS, UNSPOKEN, REPORT)  # by an earlier run, if OUT lies within SOURCE
 
 
 class SpokenDialogues(Ledger):
@@ -56,12 +58,12 @@ class SpokenDialogues(Ledger):
 
 
 def _dialogues(source: Path, problems: Problems) -> Iterator[Dialogue]:
-    files = [path for path in files_below(source) if path.suffix.lower() in PARSERS and path.name != REPORT]
+    files = [path for path in files_below(source) if path.name.lower().endswith(SUFFIXES) and path.name not in WRITTEN]
     if not files:
         raise UserError(f"{source}: typed dialogues are read from files that end in .jsonl, .json, .csv or .tsv")
     for path in files:
         with problems.reading(path):
-            yield from PARSERS[path.suffix.lower()](path, problems)
+            yield from parse_dialogues(path, problems)
 
 
 def _rows(take: Take) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from espnet_cot.corpora.dialogues.formats import Dialogue
-from espnet_cot.corpora.ledger import NOT_WORDS
+from espnet_cot.corpora.formats.noise_tags import without_tags
 from espnet_cot.corpora.problems import Problems
 from espnet_cot.corpora.settings import DialogueSettings
 from espnet_cot.data.settings import SplitSettings
@@ -15,20 +15,8 @@ from espnet_cot.files.fingerprints import fingerprint
 
 USER, AGENT = "user", "agent"
 # Speakers' names, in lower case and with letters and digits alone. Topical-Chat's first agent opens each chat.
-USERS = {
-    "user",
-    "human",
-    "customer",
-    "client",
-    "caller",
-    "guest",
-    "visitor",
-    "prompter",
-    "question",
-    "prompt",
-    "agent1",
-}
-AGENTS = {"assistant", "agent", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "operator", "answer", "response"}
+USERS = {"user", "human", "customer", "client", "caller", "guest", "visitor", "prompter", "agent1"}
+AGENTS = {"assistant", "agent", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "operator"}
 UNHEARD = {"developer", "tool", "function", "functioncall", "toolcall", "observation", "ipython"}
 SYSTEM = "system"  # an instruction in a chat, but the agent in older corpora
 MOST_LETTERS_PER_WORD = 12
@@ -102,8 +90,6 @@ def _plain(speaker: str) -> str:
 
 def _roles(speakers: list[str], agents: set[str]) -> tuple[list[str | None], bool]:
     """Each message's role, if it is heard, and whether only the order of speakers tells."""
-    if "" in speakers:
-        raise ValueError(f"message {speakers.index('') + 1} has no speaker")
     heard = [name for name in dict.fromkeys(speakers) if name not in UNHEARD]
     others = [name for name in heard if name != SYSTEM]
     if len(others) == 1 and others[0] not in agents and SYSTEM in speakers[speakers.index(others[0]) :]:
@@ -122,7 +108,7 @@ def _roles(speakers: list[str], agents: set[str]) -> tuple[list[str | None], boo
 def _lines(dialogue: Dialogue, roles: list[str | None], max_words: int, problems: Problems) -> Iterator[Line]:
     needed_word = None
     for number, (message, role) in enumerate(zip(dialogue.messages, roles, strict=True)):
-        words, needed_word = NOT_WORDS.sub(" ", message.text).split(), message.needed_word or needed_word
+        words, needed_word = without_tags(message.text).split(), message.needed_word or needed_word
         if role and (len(words) > max_words or sum(map(len, words)) > MOST_LETTERS_PER_WORD * max_words):
             # Without it, what follows would answer nothing.
             problems.skip(dialogue.where, "from a message over corpus.dialogues.max_words", len(roles) - number)
