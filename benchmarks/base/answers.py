@@ -19,8 +19,8 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
     table, rate = read_table(Path(__file__).with_name("questions.tsv")), model.tokenizer.sample_rate
     rows, clips = [], []
     for number, asker in enumerate(ASKERS):
-        rows += (own := table[number :: len(ASKERS)])
-        clips += said_by_piper(asker, [row["question"] for row in own], rate, options.work)
+        rows += (asked := table[number :: len(ASKERS)])
+        clips += said_by_piper(asker, [row["question"] for row in asked], rate, options.work)
     responses = model.respond_all([(clip, rate) for clip in clips])
     replies = {"written": [each.reply for each in responses]}
     replies["spoken"] = judge.hear([each.audio.samples for each in responses], rate)
@@ -32,7 +32,7 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
         replies["typed"] = [text for batch in batches for text, _ in chat.answer(batch, limit)]
     transcripts = [each.transcript for each in responses]
     records = (
-        {**row, "transcript": transcripts[n], **{name: own[n] for name, own in replies.items()}}
+        {**row, "transcript": transcripts[n], **{name: texts[n] for name, texts in replies.items()}}
         for n, row in enumerate(rows)
     )
     write_lines(options.work / f"answers.{fingerprint(options.model, options.set)}.jsonl", records)
@@ -43,5 +43,5 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
     yield {
         "questions": len(rows),
         "asr_wer": judge.metrics.pooled_wer([row["question"] for row in rows], transcripts),
-        **{name: sum(map(is_right, rows, own)) for name, own in replies.items()},
+        **{name: sum(map(is_right, rows, texts)) for name, texts in replies.items()},
     }

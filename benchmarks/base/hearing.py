@@ -24,5 +24,5 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
             "model": model.transcribe_all([(clip, RATE) for clip in clips]),
             "recogniser": [text for n in range(0, len(clips), BATCH) for text in whisper.hear(clips[n : n + BATCH])],
         }
-        rates = {f"{name}_wer": judge.metrics.pooled_wer(truths, own) for name, own in heard.items()}
+        rates = {f"{name}_wer": judge.metrics.pooled_wer(truths, texts) for name, texts in heard.items()}
         yield {"set": folder.name, "turns": len(turns), "words": len(" ".join(truths).split()), **rates}

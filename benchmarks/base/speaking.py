@@ -21,14 +21,14 @@ def measure(model: Any, judge: Judge, options: Namespace) -> Iterator[dict[str, 
         heard = judge.hear(clips, rate)
         write_lines(options.work / f"{name}.jsonl", (row | {"heard": h} for row, h in zip(rows, heard, strict=True)))
         by_kind: dict[str, list[tuple[str, str]]] = {}
-        for row, own in zip(rows, heard, strict=True):
-            by_kind.setdefault(row["kind"], []).append((row["text"], own))
+        for row, words in zip(rows, heard, strict=True):
+            by_kind.setdefault(row["kind"], []).append((row["text"], words))
         return {
             "speech": name,
             "sentences": len(rows),
             "wer": judge.metrics.pooled_wer([row["text"] for row in rows], heard),
             "dnsmos": float(np.mean(mos([resample(clip, rate, RATE) for clip in clips]))),
-            **{kind: judge.metrics.pooled_wer(*zip(*own, strict=True)) for kind, own in by_kind.items()},
+            **{kind: judge.metrics.pooled_wer(*zip(*pairs, strict=True)) for kind, pairs in by_kind.items()},
         }
 
     for voice in options.voices or model.voices:

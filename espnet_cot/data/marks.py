@@ -36,8 +36,8 @@ class Marks:
             speakers |= {(side.speaker,) for side in sides}
             if each.turn is not each.reply and sum(len(side.text.split()) for side in sides) >= FEWEST_WORDS:
                 words.add((*_said(each.turn), *_said(each.reply)))
-        hashed = ([seed_from(*each) for each in own] for own in (audio, words, speakers))
-        return cls(*(np.unique(np.array(own, np.uint64)) for own in hashed))
+        hashed = ([seed_from(*each) for each in column] for column in (audio, words, speakers))
+        return cls(*(np.unique(np.array(column, np.uint64)) for column in hashed))
 
     @classmethod
     def union(cls, parts: Iterable["Marks"]) -> "Marks":
@@ -78,14 +78,14 @@ def copies(marks: Mapping[str, Marks], sets: Mapping[str, str]) -> dict[str, str
     tests = [name for name in dict.fromkeys(sets.values()) if name not in ("train", "dev")]
     found: dict[str, str] = {}
     for held_out, among in (*((name, ("train", "dev")) for name in tests), ("dev", ("train",))):
-        held = [marks[name] for name, own in sets.items() if own == held_out and name not in found]
-        others = {name: marks[name] for name, own in sets.items() if own in among and name not in found}
+        held = [marks[name] for name, set_name in sets.items() if set_name == held_out and name not in found]
+        others = {name: marks[name] for name, set_name in sets.items() if set_name in among and name not in found}
         whole = Marks.union(held)
-        found |= {name: held_out for name, own in others.items() if whole.holds(own)}
+        found |= {name: held_out for name, hashes in others.items() if whole.holds(hashes)}
         # A held-out conversation may be a short excerpt of a longer one, and `require_unseen` would refuse it.
-        rest = Marks.union(own for name, own in others.items() if name not in found)
+        rest = Marks.union(hashes for name, hashes in others.items() if name not in found)
         excerpts = Marks.union(filter(rest.holds, held))
-        found |= {name: held_out for name, own in others.items() if _shared(own.words, excerpts.words)}
+        found |= {name: held_out for name, hashes in others.items() if _shared(hashes.words, excerpts.words)}
     return found
 
 
@@ -93,9 +93,9 @@ def require_unseen(model: Path, data: Path) -> None:
     """A model may be scored on train and dev, which are named so, but on no other set that it was trained on."""
     if data.name in ("train", "dev"):
         return
-    seen, own = Marks.read(model / TRAINED_ON), Marks.read(data / MARKS)
-    heard = ["some turns"] * bool(_shared(own.audio, seen.audio))
-    if (heard or _shared(own.words, seen.words)) and (data / EXCHANGES).is_file():
+    seen, tested = Marks.read(model / TRAINED_ON), Marks.read(data / MARKS)
+    heard = ["some turns"] * bool(_shared(tested.audio, seen.audio))
+    if (heard or _shared(tested.words, seen.words)) and (data / EXCHANGES).is_file():
         audio, calls = recording_digests(data), itertools.groupby(read_exchanges(data), lambda e: e.turn.conversation)
         heard = [name for name, exchanges in calls if seen.holds(Marks.of(exchanges, audio))] or heard
     if heard:

@@ -35,8 +35,8 @@ def assign_sets(
     if both := sorted({*dev_calls} & {*test_calls}):
         raise UserError(f"split names {both[0]} for both dev and test")
     open_sets, brought = set(names) - set(named.values()), set(own_sets.values())
-    free = [c for c, own in own_sets.items() if own in (None, "train") and c not in named and c not in fixed]
-    sets = {conversation: named.get(conversation) or own or "train" for conversation, own in own_sets.items()}
+    free = [c for c, given in own_sets.items() if given in (None, "train") and c not in named and c not in fixed]
+    sets = {conversation: named.get(conversation) or given or "train" for conversation, given in own_sets.items()}
     draws = {each: seed_from("split", drawn_as.get(each, each)) / 2**64 for each in free}
     for conversation in free:
         drawn = lent.get(conversation) or _drawn_set(draws[conversation], settings)

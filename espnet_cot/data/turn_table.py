@@ -136,5 +136,5 @@ def _write_lines(
         columns["pairs"].extend((numbers[exchange["turn"]], numbers[exchange["reply"]]))
     columns["starts"].append(lines.tell())
     return {name: np.array(column, np.int64) for name, column in columns.items()}, {
-        n: list(own) for n, own in names.items()
+        n: list(numbered) for n, numbered in names.items()
     }

@@ -104,10 +104,10 @@ def _restore_enclosed(runs: list[Run], minor: list[Utterance]) -> None:
     for run in runs:
         by_side.setdefault(_side(run[0]), []).append(run)
     for utterance in minor:
-        own = by_side.get(_side(utterance), [])
-        index = bisect.bisect_right(own, utterance.start, key=lambda run: run[0].start) - 1
-        if index >= 0 and utterance.end <= own[index][-1].end:
-            bisect.insort(own[index], utterance, key=lambda other: other.start)
+        side_runs = by_side.get(_side(utterance), [])
+        index = bisect.bisect_right(side_runs, utterance.start, key=lambda run: run[0].start) - 1
+        if index >= 0 and utterance.end <= side_runs[index][-1].end:
+            bisect.insort(side_runs[index], utterance, key=lambda other: other.start)
 
 
 def _why_unpaired(before: Run, after: Run, settings: TurnSettings) -> str | None:

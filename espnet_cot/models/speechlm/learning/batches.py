@@ -68,9 +68,9 @@ class Collator:
     def __call__(self, examples: list[list[Span]], rng: np.random.Generator, share: RankSlice = WHOLE) -> Batch:
         # All are damaged, so that an example's noise does not depend on how the batch is shared.
         damaged = [[(span, self._damaged(span, rng)) for span in spans] for spans in examples]
-        own, scale = damaged[share.number :: share.parts], 1
-        if not own:  # a rank with nothing to do must still take its turn
-            own, scale = damaged[:1], 0
+        taken, scale = damaged[share.number :: share.parts], 1
+        if not taken:  # a rank with nothing to do must still take its turn
+            taken, scale = damaged[:1], 0
         found: dict[str, list[tuple[np.ndarray, ...]]] = {}
         talks: dict[str, Talks] = {}
         inputs, start = [], 0
@@ -81,7 +81,7 @@ class Collator:
                 (places, rows, (scale * weights * (rows != PAD)).astype(np.float32), names, self._expected(rows, draft))
             )
 
-        for span, seen in (pair for pairs in own for pair in pairs):
+        for span, seen in (pair for pairs in taken for pair in pairs):
             inputs.append(seen)
             if span.talk and span.target_of:
                 group = talks.setdefault(span.target_of, Talks(span.target_of, [], [], scale * self._loss.streams[0]))
@@ -103,7 +103,7 @@ class Collator:
             modality: Targets(*(torch.from_numpy(np.concatenate(column)) for column in zip(*spans, strict=True)))
             for modality, spans in found.items()
         }
-        lengths = [sum(len(span.rows) for span, _ in pairs) for pairs in own]
+        lengths = [sum(len(span.rows) for span, _ in pairs) for pairs in taken]
         rows = torch.from_numpy(np.concatenate(inputs))
         return Batch(rows, lengths, targets, self._names, self._noise.dropout, [*talks.values()])
 

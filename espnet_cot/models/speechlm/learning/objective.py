@@ -24,8 +24,8 @@ def link_losses(model: SpeechLM, batch: Batch) -> dict[str, Tally]:
     sums = torch.zeros(4, len(batch.names), device=device)  # the fields of a Tally, by name
     for modality, targets in batch.targets.items():
         places, rows, weights, names, expected = (tensor.to(device) for tensor in vars(targets).values())
-        own = states.index_select(0, places)
-        scores = _score_text(model, own, rows, expected) if modality == "text" else _score_speech(model, own, rows)
+        before, is_text = states.index_select(0, places), modality == "text"
+        scores = _score_text(model, before, rows, expected) if is_text else _score_speech(model, before, rows)
         for weight, (losses, hits) in zip(weights.T, scores, strict=False):
             accuracy = [weight * 0] * 2 if hits is None else [weight * hits, weight]
             sums = sums.index_add(1, names, torch.stack([weight * losses, weight, *accuracy]))

@@ -79,7 +79,7 @@ class ChatLM(SpeechLM):
         """Before training: take these turns' manner as usual, unless earlier training relies on another."""
         if len(turns) > 1 and not self.from_manner.any():
             codes = (torch.from_numpy(units.astype(np.int64))[None].to(self.device) for units in turns)
-            manners = _manner(torch.cat([_with_count(self._features(own), own).sum(dim=1) for own in codes]))
+            manners = _manner(torch.cat([_with_count(self._features(turn), turn).sum(dim=1) for turn in codes]))
             self.usual_manner = torch.stack([manners.mean(dim=0), manners.std(dim=0) + 1e-3])
 
     def text_logits(self, states: Tensor, expected: Tensor | None = None) -> Tensor:
@@ -89,12 +89,12 @@ class ChatLM(SpeechLM):
         logits.index_fill_(1, self.end_pieces, -torch.inf)
         if expected is None:
             return logits
-        own, has_draft, place = logits.log_softmax(dim=1), expected[:, None] >= 0, expected.clamp(min=0)[:, None]
-        drafted = own.gather(1, place)
-        evidence = torch.cat([drafted, own.detach().amax(dim=1, keepdim=True)], dim=1).detach().clamp(min=-20)
+        written, has_draft, place = logits.log_softmax(dim=1), expected[:, None] >= 0, expected.clamp(min=0)[:, None]
+        drafted = written.gather(1, place)
+        evidence = torch.cat([drafted, written.detach().amax(dim=1, keepdim=True)], dim=1).detach().clamp(min=-20)
         doubt = DOUBT + (torch.cat([self._normed(states), evidence], dim=1) * self.doubt).sum(dim=1, keepdim=True)
         # Scores need no normalising, so the copy's share is added to one column and the rest stay as they are.
-        return own.scatter(1, place, torch.where(has_draft, torch.logaddexp(drafted, -doubt), drafted))
+        return written.scatter(1, place, torch.where(has_draft, torch.logaddexp(drafted, -doubt), drafted))
 
     def voice_named(self, voice: str | Units | None) -> str:
         """By its name, as the nearest to a prompt or, given neither, the default."""
@@ -105,10 +105,10 @@ class ChatLM(SpeechLM):
     def latents_of(self, units: Units) -> Tensor:
         return self.talker.latents(torch.from_numpy(units.astype(np.int64)).to(self.device), self.codec_vectors)
 
-    def talk(self, text: str, voice: str, state: Tensor | None, spread: float, seed: int, most: int) -> Units:
+    def talk(self, text: str, voice: str, state: Tensor | None, timing_noise: float, seed: int, most: int) -> Units:
         """At most `most` frames. `state` is the speech link's last, which only a learnt voice has."""
         manner = None if state is None else self._normed(state) @ self.to_talker
-        spoken = self.talker.speak(text, voice, manner, spread, seed)[:most]
+        spoken = self.talker.speak(text, voice, manner, timing_noise, seed)[:most]
         if not len(spoken):
             return np.zeros((0, self.vocabulary.streams), np.uint16)
         return self.talker.latents.quantize(spoken, self.codec_vectors).cpu().numpy().astype(np.uint16)
@@ -120,9 +120,10 @@ class ChatLM(SpeechLM):
             manners = manners * (torch.rand(len(talks), 1, device=self.device) >= STATE_DROPOUT)
         total = manners.new_zeros(())
         for voice in dict.fromkeys(talk.voice for talk in talks):
-            own = [number for number, talk in enumerate(talks) if talk.voice == voice]
-            speeches = [self.latents_of(talks[number].units) for number in own]
-            total = total + self.talker.loss(voice, [talks[number].text for number in own], speeches, manners[own])
+            chosen = [number for number, talk in enumerate(talks) if talk.voice == voice]
+            speeches = [self.latents_of(talks[number].units) for number in chosen]
+            texts = [talks[number].text for number in chosen]
+            total = total + self.talker.loss(voice, texts, speeches, manners[chosen])
         return total / latents.WIDTH
 
     def _normed(self, states: Tensor) -> Tensor:

@@ -24,20 +24,20 @@ class LinkMasks:
     def __init__(self, markers: Tensor, places: Tensor) -> None:
         keys = torch.arange(markers.shape[1], device=markers.device)
         links = markers.gather(1, (keys * (markers != NO_LINK)).cummax(dim=1).values) * (markers == NO_LINK)
-        own_link, is_before = links.gather(1, places)[..., None], keys <= places[..., None]
-        self._own = (links[:, None] == own_link) & is_before
+        link, is_before = links.gather(1, places)[..., None], keys <= places[..., None]
+        self._same_link = (links[:, None] == link) & is_before
         # A softmax needs something to attend to, even in the first row.
-        self.earlier = is_before & (~self._own | (own_link == NO_LINK))
-        self.positions = self._own.sum(dim=2) - 1
+        self.earlier = is_before & (~self._same_link | (link == NO_LINK))
+        self.positions = self._same_link.sum(dim=2) - 1
         self._biases: dict[int | None, tuple[Tensor, Tensor]] = {}
 
     def biases(self, window: int | None, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """To be added to the scores, for a row's own link and for the earlier rows: [batch, 1, rows, keys]"""
         if window not in self._biases:
-            own = (
-                self._own & (self._own.cumsum(dim=2) > self.positions[..., None] + 1 - window) if window else self._own
-            )
-            self._biases[window] = own[:, None].to(dtype).log(), self.earlier[:, None].to(dtype).log()
+            within = self._same_link
+            if window:
+                within = within & (within.cumsum(dim=2) > self.positions[..., None] + 1 - window)
+            self._biases[window] = within[:, None].to(dtype).log(), self.earlier[:, None].to(dtype).log()
         return self._biases[window]
 
 
@@ -59,7 +59,8 @@ class GatedPacked(Gated):
     def __init__(self, lengths: list[int], device: torch.device) -> None:
         rows = torch.arange(sum(lengths)).split(lengths)
         self._padded = pad_sequence(list(rows), batch_first=True).to(device)
-        self._packed = torch.cat([n * max(lengths) + torch.arange(own) for n, own in enumerate(lengths)]).to(device)
+        places = [n * max(lengths) + torch.arange(length) for n, length in enumerate(lengths)]
+        self._packed = torch.cat(places).to(device)
 
     def open(self, markers: Tensor, gates: Tensor) -> None:
         places = torch.arange(self._padded.shape[1], device=markers.device).expand_as(self._padded)
@@ -70,8 +71,8 @@ class GatedPacked(Gated):
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
     ) -> Tensor:
         q, k, v = (self._side_by_side(tensor) for tensor in (query, key, value))
-        own, earlier = (attend(q, k, v, bias, scale) for bias in self._masks.biases(window, q.dtype))
-        mixed = own + self._gates[layer].to(own.dtype) * earlier
+        within, earlier = (attend(q, k, v, bias, scale) for bias in self._masks.biases(window, q.dtype))
+        mixed = within + self._gates[layer].to(within.dtype) * earlier
         return mixed.transpose(1, 2).flatten(0, 1).index_select(0, self._packed).transpose(0, 1)[None]
 
     def sum_earlier(self, values: Tensor) -> Tensor:
@@ -102,8 +103,8 @@ class GatedKVCache(KVCache, Gated):
     def __call__(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
     ) -> Tensor:
-        (keys, values), (own, earlier) = self._with_new(layer, key, value), self._links.biases(window, query.dtype)
-        mixed = self._attend(query, keys, values, own, scale)
+        (keys, values), (within, earlier) = self._with_new(layer, key, value), self._links.biases(window, query.dtype)
+        mixed = self._attend(query, keys, values, within, scale)
         if self._is_shut:
             return mixed
         return mixed + self._gates[layer].to(mixed.dtype) * self._attend(query, keys, values, earlier, scale)

@@ -73,8 +73,8 @@ class ChatRenderer(Renderer):
         """Many templates insist that the user begins, and that the sides take turns."""
         turns = itertools.dropwhile(lambda turn: turn[0] != "user", self.fitted(chain, fields).turns)
         said = (
-            (ROLES[role], " ".join(self.text.decode(pieces) for _, pieces in own))
-            for role, own in itertools.groupby(turns, key=lambda turn: turn[0])
+            (ROLES[role], " ".join(self.text.decode(pieces) for _, pieces in run))
+            for role, run in itertools.groupby(turns, key=lambda turn: turn[0])
         )
         return (*[("system", self.instruction)] * bool(self.instruction), *said)
 

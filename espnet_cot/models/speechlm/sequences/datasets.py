@@ -38,15 +38,15 @@ class ChainDataset:
     def fields(self, exchange: Exchange, wanted: Mapping[str, Field], rng: np.random.Generator) -> dict[str, Value]:
         return {name: self._value(exchange, name, field, rng) for name, field in wanted.items()}
 
-    def history(self, exchange: Exchange, chain: Chain, own: Mapping[tuple[str, str], str] | None = None) -> Fields:
-        """The field that holds it, if the chain has one. `own` has texts, by role and turn, to stand for the truth."""
+    def history(self, exchange: Exchange, chain: Chain, made: Mapping[tuple[str, str], str] | None = None) -> Fields:
+        """The field that holds it, if the chain has one. `made` has texts, by role and turn, to stand for the truth."""
         if chain.history is None:
             return {}
         said = []
         for turn in itertools.islice(self.table.turns_before(exchange), chain.history.turns):
             role = "agent" if turn.speaker == exchange.reply.speaker else "user"
             # Where both sides reply, the model may have met a turn only in the other role.
-            texts = (own[each, turn.id] for each in (role, *MARKERS) if own and (each, turn.id) in own)
+            texts = (made[each, turn.id] for each in (role, *MARKERS) if made and (each, turn.id) in made)
             said.append(Said(role, next(texts, turn.text)))
         return {HISTORY: tuple(reversed(said))}
 
@@ -148,7 +148,7 @@ def rendered_sizes(chain: Chain, examples: ChainDataset, renderer: Renderer) -> 
 
     def content(exchange: Exchange) -> tuple[int, int]:
         fields = examples.fields(exchange, counted, rng)
-        rows = sum(uses[name] * len(encode(own) if isinstance(own, str) else own) for name, own in fields.items())
+        rows = sum(uses[name] * len(encode(each) if isinstance(each, str) else each) for name, each in fields.items())
         if chain.history is None:
             return rows, 0
         fitted = chain.history.fit(cast(History, examples.history(exchange, chain)[HISTORY]), encode)
