@@ -38,19 +38,20 @@ def test_whisper_hears_a_word_that_it_has_learnt_to_expect_and_other_speech_as_b
     clips = [resample(voices.say(text, "john", "user"), RATE, Whisper.sample_rate) for text in texts]
     whisper = Whisper(TINY, "cpu", beams=4, phrases=count_phrases(ORDERS, tokenizer, {}))
     before, after = whisper.hear_each_way(clips, [None, whisper.bias])
-    assert "cortado" not in before[0].lower() and after == texts and before[1] == texts[1]
+    assert "cortado" not in before[0].lower() and "like a cortado" in after[0]
+    assert before[1] == after[1] == texts[1]
 
 
 @pytest.mark.parametrize(
-    ("plain", "biased", "is_taken"),
+    ("plain", "biased", "mended"),
     [
-        ("A quarter though, please.", "A cortado, please.", True),
-        ("A cortado with goat milk.", "A cortado with oat milk.", True),
-        ("My name is Elizabeth.", "I'd like one, please.", False),
-        ("A cortado and a bagel.", "A cortado.", False),
-        ("A zither.", "A xylophone.", False),
+        ("A quarter though and a bagel.", "A cortado and a", "A cortado and a bagel."),
+        ("One with goat milk.", "one with oat milk", "One with oat milk."),
+        ("My name is Elizabeth.", "I'd like one, please.", "My name is Elizabeth."),
+        ("A bagel.", "A bagel. Cortado, cortado.", "A bagel."),
+        ("My number is on the card.", "I'd like a cortado.", "My number is on the card."),
+        ("A zither.", "A xylophone.", "A zither."),
     ],
 )
-def test_the_biased_text_is_taken_only_for_a_rare_word_that_was_learnt(tokenizer, plain, biased, is_taken):
-    bias = PhraseBias(count_phrases(ORDERS, tokenizer, {}), tokenizer)
-    assert bias.choose(plain, biased) == (biased if is_taken else plain)
+def test_only_a_rare_word_that_was_learnt_replaces_what_whisper_heard(tokenizer, plain, biased, mended):
+    assert PhraseBias(count_phrases(ORDERS, tokenizer, {}), tokenizer).mend(plain, biased) == mended

@@ -1,5 +1,6 @@
 """What a domain's users say, as counts of short phrases, and the shallow fusion that makes Whisper expect them."""
 
+import difflib
 import functools
 import re
 from collections import Counter, defaultdict
@@ -10,15 +11,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from espnet_cot.text.stretches import aligned_stretches, bare_words
+
 Phrases = Mapping[str, int]  # pieces of the recogniser with spaces between, and how many conversations hold them
 
 ORDER = 4  # pieces
 FEWEST_CONVERSATIONS = 3  # rarer phrases are slips, or one person's details
 MOST_PHRASES = 50_000
 BACKOFF = 3  # uses that a context leaves to shorter ones, for each piece that has followed it
-STRENGTH = 0.5  # the phrases' weight in the product with Whisper's own odds
+STRENGTH = 0.75  # the phrases' weight in the product with Whisper's own odds
 UNEXPECTED = 1e-4  # pieces less likely than this are all treated alike
 RARE_PIECE = 10_000  # pieces are numbered roughly by how common they are in English
+SHORT_STRETCH = 4  # words
+MARKS = ".,?!"
 START = "<|notimestamps|>"
 
 
@@ -61,17 +66,28 @@ class PhraseBias:
         total_before, total_after = (each.logsumexp(dim=1, keepdim=True) for each in (words, biased))
         return torch.cat([biased + (total_before - total_after).nan_to_num(), others], dim=1)
 
-    def choose(self, plain: str, biased: str) -> str:
-        """The biased text, if it gains one of the domain's rare words. Other speech is thus heard as it always was."""
-        return biased if self._rare_words(biased) - self._rare_words(plain) else plain
+    def mend(self, plain: str, biased: str) -> str:
+        """The plain text, but for the stretches in which the biased one has a rare word of the domain instead.
 
-    def _rare_words(self, text: str) -> Counter[str]:
-        found = Counter[str]()
-        for word in re.findall(r"[^\W\d_]+", text):
-            pieces = self._tokenizer.tokenize(f" {word}")
+        The bias also bends common words, and harms speech about anything else. Kept to rare ones, it seldom can.
+        """
+        words = []
+        for heard, expected in aligned_stretches(plain, biased):
+            if _may_be_misheard(heard, expected) and self._rare_words(expected) - self._rare_words(heard):
+                marks = heard[-1][len(heard[-1].rstrip(MARKS)) :]  # which suit the words that follow
+                words += [*expected[:-1], expected[-1].rstrip(MARKS) + marks]
+            else:
+                words += heard
+        return " ".join(words)
+
+    def _rare_words(self, words: list[str]) -> set[str]:
+        """Those that are among the phrases."""
+        found = set()
+        for word in re.findall(r"[^\W\d_]+", " ".join(words)):
             numbers = self._tokenizer.encode(f" {word.lower()}", add_special_tokens=False)
-            if " ".join(pieces[:ORDER]) in self._phrases and (len(numbers) > 1 or numbers[0] >= RARE_PIECE):
-                found[word.lower()] += 1
+            is_rare = len(numbers) > 1 or numbers[0] >= RARE_PIECE
+            if is_rare and " ".join(self._tokenizer.tokenize(f" {word}")[:ORDER]) in self._phrases:
+                found.add(word.lower())
         return found
 
     def _odds_after(self, context: tuple[int, ...]) -> np.ndarray:
@@ -81,3 +97,9 @@ class PhraseBias:
         counts = BACKOFF * len(followers) * shorter
         counts[[*followers]] += [*followers.values()]
         return counts / (sum(followers.values()) + BACKOFF * len(followers))
+
+
+def _may_be_misheard(heard: list[str], expected: list[str]) -> bool:
+    """A long stretch that shares under half its letters comes of a search that has lost the speech."""
+    is_alike = difflib.SequenceMatcher(None, "".join(bare_words(heard)), "".join(bare_words(expected))).ratio() >= 0.5
+    return bool(heard) and (is_alike or max(len(heard), len(expected)) <= SHORT_STRETCH)

@@ -85,9 +85,7 @@ class Whisper:
 
         def search_again(bias: PhraseBias) -> list[str]:
             # Likely phrases would raise a beam's mean score by going on and on, so these beams vie by their sums.
-            return list(
-                map(bias.choose, plain, search(logits_processor=LogitsProcessorList([bias]), length_penalty=0.0))
-            )
+            return list(map(bias.mend, plain, search(logits_processor=LogitsProcessorList([bias]), length_penalty=0.0)))
 
         plain = search()
         return [search_again(bias) if bias else plain for bias in biases]
