@@ -15,7 +15,7 @@ from benchmarks.processes import ESPNET_COT
 
 ALOUD: dict[str, Any] = {"modalities": ["text", "audio"], "audio": {"voice": "default", "format": "pcm16"}}
 # The third can be answered only from the first.
-TURNS = ("I live in Boston. Which state is that in?", "What is the capital of France?", "Which city do I live in?")
+TURNS = ("What is the capital of France?", "How many legs does a spider have?", "Which country did I ask about first?")
 
 
 class Server:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from espnet_cot.accel.devices import on_all_cores, pick_device
-from espnet_cot.api.base import load_base
 from espnet_cot.api.conversation import Conversation
 from espnet_cot.api.speech import Response, Speech
 from espnet_cot.api.spelling import respelt
@@ -18,7 +17,8 @@ from espnet_cot.data.audio import resample
 from espnet_cot.data.clips import Audio, Clip, load_clip
 from espnet_cot.files.fingerprints import fingerprint
 from espnet_cot.models.external.whisper import Whisper
-from espnet_cot.models.inference_settings import InferenceSettings
+from espnet_cot.models.inference_settings import BaseModelSettings, InferenceSettings
+from espnet_cot.models.speechlm.base import describe_base
 from espnet_cot.models.speechlm.decoding.decoder import Decoded
 from espnet_cot.models.speechlm.folder import Bundle
 from espnet_cot.models.speechlm.sequences.chain import Chain
@@ -47,11 +47,11 @@ class DialogueModel:
     def __init__(self, name: str | Path, folder: Path | None, ngpu: int = 0, settings: Iterable[str] = ()) -> None:
         """With no folder, it is `base`."""
         self.name, self._device = str(name), pick_device(ngpu)
-        self.settings, bundle = (
-            (InferenceSettings.read(folder, settings), Bundle.load(folder, self._device))
-            if folder
-            else load_base(settings, self._device)
-        )
+        if folder:
+            self.settings, bundle = InferenceSettings.read(folder, settings), Bundle.load(folder, self._device)
+        else:
+            self.settings = base = BaseModelSettings.from_conf(settings)
+            bundle = Bundle.assemble(*describe_base(base.model), self._device)
         self.bundle, self._parts = bundle.for_decoding(self.settings.decode.precision), bundle.description.parts
         self.tokenizer = load_identified(bundle.description.speech_tokenizer, self._device, folder or Path())
         self.chain, self._decoder = bundle.description.chain, bundle.decoder(self.settings.decode)
@@ -103,7 +103,7 @@ class DialogueModel:
         return Conversation(self, voice, self.decode_settings(settings), self.require_dialogue(given))
 
     def decode_settings(self, changes: Iterable[str]) -> DecodeSettings:
-        layers = [Layer(self.name, self.settings.model_dump()), *map(override_layer, changes)]
+        layers = [Layer(self.name, self.settings.model_dump(include={"decode"})), *map(override_layer, changes)]
         if (settings := build(InferenceSettings, layers).decode).precision != self.settings.decode.precision:
             raise UserError("decode.precision is fixed once a model is loaded; give it to espnet_cot.load")
         return settings

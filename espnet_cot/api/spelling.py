@@ -12,6 +12,7 @@ def respelt(text: str, tokenizer: TextTokenizer) -> tuple[str, str]:
 
     Numbers are written out, a letter may change its case or lose its accent, and unknown punctuation goes.
     """
+    text = re.sub(r"[^\S\x00-\x7f]", " ", text)  # a pasted text's no-break spaces
     if not (unknown := tokenizer.unknown(text)):
         return text, ""
     # Only runs of ASCII, for the spoken form is English, and has no place for another script.

@@ -96,6 +96,7 @@ def test_the_command_takes_a_persona(folder, tmp_path, capsys):
     [
         ("Hello, how are you?", "hello how are you", ""),
         ("It\u2019s a well-known caf\u00e9!", "it's a well known cafe", ""),
+        ("the\u00a0dog", "the dog", ""),
         ("That is $5.", "that is five dollars", ""),
         ("red \u2603 \u4f60", "red", "\u2603\u4f60"),
     ],

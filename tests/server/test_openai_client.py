@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 
 import numpy as np
 import openai
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 
 import espnet_cot
 from espnet_cot.data.ffmpeg import decode_open
+from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.server.engine import PASSAGE, passages
 from espnet_cot.server.loading import engine_for
 from tests.invented import babble, put
@@ -89,6 +91,13 @@ def test_text_streams_word_by_word_to_the_same_reply_and_the_settings_count(clie
     assert (
         short.finish_reason == "length" and first.startswith(short.message.content) and short.message.content != first
     )
+
+
+def test_the_manual_s_example_runs(url, tmp_path, monkeypatch):
+    [example] = re.findall(r"(?s)```python\n(.*?)```", (BUNDLED / "docs/serving.md").read_text())
+    monkeypatch.chdir(put(tmp_path / "question.wav", babble(0.6)).parent)
+    exec(example.replace("http://127.0.0.1:8000", url), {})
+    assert soundfile.info("reply.wav").duration == pytest.approx(0.32)
 
 
 def test_it_lists_its_model_without_saying_where_that_lies(client, talker):

@@ -86,7 +86,7 @@ export function progressOf(turn, conversation) {
 
 function timesOf({ link_seconds: links, first_audio_seconds: firstAudio }) {
   const times = Object.entries({ ...links, "first audio": firstAudio }).filter(([, seconds]) => seconds);
-  return times.map(([name, seconds]) => `${name.replace("_", " ")} ${seconds.toFixed(1)} s`).join(" · ");
+  return times.map(([name, seconds]) => `${name.replace("_", " ")} ${seconds.toFixed(1)}\u00a0s`).join(" · ");
 }
 
 // The server names a recording by its place in the request.
