@@ -156,8 +156,9 @@ def test_speakers_who_could_be_either_are_warned_of_until_the_agent_is_named(pre
     assert [role for role, _ in heard(named)] == ["agent", "user"] * 2 and not named.report["warnings"]
 
 
-def test_a_dialogue_ends_before_a_message_too_long_to_say(prepare, voice, tmp_path):
-    chat = messages("role", "content", "user", "assistant", [*SAID[:2], "very " * 151, "Sure"])
+@pytest.mark.parametrize("text", ["very " * 151, "x" * 2000, "👍", ""], ids=["words", "letters", "emoji", "empty"])
+def test_a_dialogue_ends_before_a_message_that_cannot_be_said(prepare, voice, tmp_path, text):
+    chat = messages("role", "content", "user", "assistant", [*SAID[:2], text, "Sure"])
     prepared = prepare("dialogues", put(tmp_path / "a.jsonl", json.dumps(chat)))
     assert heard(prepared) == HEARD[:2] and [*prepared.report["dropped_by_reason"].values()] == [2]
 

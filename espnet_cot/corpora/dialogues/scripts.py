@@ -1,6 +1,7 @@
 """Dialogues as scripts to be spoken: whose each line is, and which set each dialogue is in."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -85,7 +86,7 @@ def dealt_to_sets(scripts: Sequence[Script], split: SplitSettings, prefix: str) 
 
 
 def _plain(speaker: str) -> str:
-    return re.sub(r"[\W_]", "", speaker.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", speaker).casefold())
 
 
 def _roles(speakers: list[str], agents: set[str]) -> tuple[list[str | None], bool]:
@@ -106,14 +107,15 @@ def _roles(speakers: list[str], agents: set[str]) -> tuple[list[str | None], boo
 
 
 def _lines(dialogue: Dialogue, roles: list[str | None], max_words: int, problems: Problems) -> Iterator[Line]:
+    """Up to the first message that cannot be said, without which the rest would answer nothing."""
     needed_word = None
     for number, (message, role) in enumerate(zip(dialogue.messages, roles, strict=True)):
-        words, needed_word = without_tags(message.text).split(), message.needed_word or needed_word
-        if role and (len(words) > max_words or sum(map(len, words)) > MOST_LETTERS_PER_WORD * max_words):
-            # Without it, what follows would answer nothing.
-            problems.skip(dialogue.where, "from a message over corpus.dialogues.max_words", len(roles) - number)
+        text, needed_word = without_tags(message.text), message.needed_word or needed_word
+        if role is None or (role == AGENT and not text):  # as when it calls a tool
+            continue
+        is_long = len(text.split()) > max_words or len(text) > MOST_LETTERS_PER_WORD * max_words
+        if is_long or not re.search("[A-Za-z0-9]", text):
+            fault = "over corpus.dialogues.max_words" if is_long else "with no English word"
+            problems.skip(dialogue.where, f"from a message {fault}", len(roles) - number)
             return
-        if role and re.search("[A-Za-z0-9]", text := " ".join(words)):
-            yield Line(role, text, needed_word if role == AGENT else None)
-        elif role and words:
-            problems.skip(dialogue.where, "no words to say")
+        yield Line(role, text, needed_word if role == AGENT else None)
