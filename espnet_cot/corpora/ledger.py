@@ -3,7 +3,6 @@
 import functools
 import logging
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.corpora.channels import heard_channels, silent_sides
-from espnet_cot.corpora.formats.noise_tags import CONTROL, TAG, without_tags
+from espnet_cot.corpora.formats.noise_tags import without_tags
 from espnet_cot.corpora.problems import REPORT, Problems
 from espnet_cot.corpora.settings import CorpusSettings
 from espnet_cot.corpora.timeline import ROUNDING, are_milliseconds, lay_end_to_end, tighten, to_clip_clock
@@ -25,7 +24,6 @@ from espnet_cot.files.records import write_json
 log = logging.getLogger(__name__)
 
 END_OF_FILE = math.inf
-NOT_WORDS = re.compile(f"{CONTROL.pattern}|{TAG.pattern}", TAG.flags)
 METERS = 64  # kept at a time, so that a conversation's audio is decoded once
 
 

@@ -35,8 +35,8 @@ class MiniSettings(Section):
 class DialogueSettings(Section):
     """How typed dialogues are spoken. A voice is `john`, `ljspeech`, `cori`, or any Piper voice's .onnx file."""
 
-    voices: list[str] = Field(["john", "ljspeech"], min_length=1)  # the users of train and dev
-    test_voices: list[str] = Field(["cori"], min_length=1)
+    voices: list[str] = Field(default=["john", "ljspeech"], min_length=1)  # the users of train and dev
+    test_voices: list[str] = Field(default=["cori"], min_length=1)
     agent_voice: str = "ljspeech"
     variants: PositiveInt = 16  # of each voice, which differ in the next three
     pitch: Factors = [0.84, 1.2]

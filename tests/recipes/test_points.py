@@ -10,7 +10,7 @@ from espnet_cot.files.point_names import point_order, swept_values, without_seed
 from espnet_cot.recipes.common.points import swept_points
 from tests.tiny_recipe import redone_by, results, run_stages
 
-QUICK = "--set=train.max_steps=3", "--set=decode.samples=1", "--set=test.speak=false"
+QUICK = "--set=train.max_steps=3", "--set=decode.samples=1", "--set=test.texts_only=true"
 
 
 def inode(recipe, name):
@@ -57,7 +57,7 @@ def test_a_sweep_over_units_prepares_once_and_ends_in_one_table_and_one_plot(rec
 
 def test_a_sweep_over_decoding_starts_at_stage_9_and_leaves_the_model_as_it_is(recipe):
     inference = (recipe / "exp/cot/model/inference.json").read_text()
-    flags = "--sweep=decode.max_text_pieces=1,2", "--set=test.speak=false"
+    flags = "--sweep=decode.max_text_pieces=1,2", "--set=test.texts_only=true"
     assert not [name for name in redone_by(recipe, *flags, last=11) if name.endswith("model") or "codec@" in name]
     assert (recipe / "exp/cot/model/inference.json").read_text() == inference
     assert results(recipe)["cot@decode.max_text_pieces=1", "truncated_share"]["value"] == 100

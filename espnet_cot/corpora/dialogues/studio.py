@@ -47,9 +47,8 @@ class Caller:
         voices = settings.voices if script.set in ("train", "dev") else settings.test_voices
         voice, variant = voices[rng.integers(len(voices))], int(rng.integers(settings.variants)) + 1
         person = np.random.default_rng(seed_from(Path(voice).stem, variant))
-        manner = (person.uniform(*sorted(limits)) for limits in (settings.pitch, settings.formants, settings.speed))
-        place = (rng.uniform(*sorted(limits)) for limits in (settings.reverberation, settings.snr))
-        pitch, formants, speed, reverberation, snr = (round(float(value), 2) for value in (*manner, *place))
+        pitch, formants, speed = _drawn(person, settings.pitch, settings.formants, settings.speed)
+        reverberation, snr = _drawn(rng, settings.reverberation, settings.snr)
         return cls(voice, variant, pitch, formants, speed, reverberation, snr, rng.random() < settings.telephone_share)
 
     @property
@@ -120,3 +119,7 @@ class Studio:
         samples = acoustics.with_formants(samples, caller.formants / caller.pitch)
         samples = acoustics.with_noise(acoustics.in_room(samples, caller.reverberation, rng), caller.snr, rng)
         return level(acoustics.by_telephone(samples) if caller.telephone else samples, rate)
+
+
+def _drawn(rng: np.random.Generator, *ranges: list[float]) -> list[float]:
+    return [round(float(rng.uniform(min(ends), max(ends))), 2) for ends in ranges]

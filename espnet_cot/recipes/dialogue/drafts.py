@@ -58,7 +58,7 @@ def read_drafts(recipe: Recipe, set_name: str, chains: Iterable[Chain] = (), by:
     start = parts_of(recipe) if by else None
     key = START_DRAFT if by and start and by.phrases == start.phrases else DRAFT
     records = (record for artifact in drafts_for(set_name, chains) for record in read_records(recipe.path(artifact)))
-    return {record["id"]: record.get(key, record[DRAFT]) for record in records}
+    return {record["id"]: record[key if key in record else DRAFT] for record in records}
 
 
 def phrases_used(recipe: Recipe) -> list[Artifact]:

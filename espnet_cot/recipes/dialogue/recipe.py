@@ -113,7 +113,7 @@ class Recipe(BaseRecipe):
                 yield Need([9, 10], "cascade.voice", settings.cascade.voice, "mini", may_be_file=True)
             elif system.source == "speechlm":
                 speaks = units.has_codec and modality_of(self.chains[system.chain].targets[-1]) == "speech"
-            if speaks and self.settings.test.speak and settings.decode.samples > 1:
+            if speaks and not settings.test.texts_only and settings.decode.samples > 1:
                 yield (
                     judge_need(settings.score, 10)
                     if settings.select.by_judge

@@ -17,7 +17,7 @@ class TestSettings(Section):
     true_transcript: bool = False  # the system is handed the transcript, and does not listen for it
     corruption: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of its words that are then wrong
     history: Literal["corpus", "own"] = "corpus"  # `own`: what the system heard and replied in earlier turns
-    speak: bool = Field(default=True, exclude_if=bool)  # false scores the texts alone
+    texts_only: bool = Field(default=False, exclude_if=lambda on: not on)  # no speech is made or scored
 
     @property
     def gives_transcript(self) -> bool:

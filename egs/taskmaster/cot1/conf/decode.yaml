@@ -3,7 +3,7 @@ decode:
   max_text_pieces: 64
 
 # The talker is not trained here, and judging its speech would take as long as all else.
-test: {speak: false}
+test: {texts_only: true}
 
 score:
   judge: openai/whisper-base

@@ -5,8 +5,8 @@ model:
   learn_phrases: true
 
 train:
-  max_steps: 100
-  eval_every: 50
+  max_steps: 80
+  eval_every: 40
   decay_share: 0.6
   backbone_rate_scale: 0.5
   rehearsal: {count: 96, share: 0.2}

@@ -37,9 +37,9 @@ def decode(responder: SpeechLmResponder, exchanges: Sequence[Exchange], folder: 
     examples = ChainDataset(TurnTable.of(whole_set), units, voice_frames, drafts)
     if drafts is not None:
         bundle.prepare_for_chain(chain, [chain], voice_frames)  # it can run a task that it was never trained for
-    if not settings.test.speak:
+    if settings.test.texts_only:
         if not (written := _written_part(chain)):
-            raise UserError(f"{system.name}: its chain writes no text, so test.speak must be true")
+            raise UserError(f"{system.name}: its chain writes no text, so test.texts_only must be false")
         chain = written
     transcripts, decoder = given_transcripts(whole_set, settings.test), bundle.decoder(settings.decode)
     if transcripts and TRANSCRIPT not in chain.all_fields:

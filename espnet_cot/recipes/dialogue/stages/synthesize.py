@@ -33,7 +33,7 @@ def run(recipe: Recipe) -> None:
             decoded = artifacts.decoded(system.tag, set_name)
             recipe.require(decoded)
             spoken = [record for record in read_records(recipe.path(decoded)) if record["samples_truncated"]]
-            spoken = spoken if system.settings.test.speak else []
+            spoken = [] if system.settings.test.texts_only else spoken
             rule = {"rule": "likeness"} if spoken and spoken[0]["spoken_text"] is None else {}
             plan = recipe.plan(
                 artifacts.speech(system.tag, set_name), _selection(system.settings) | rule | codec, decoded
@@ -41,7 +41,7 @@ def run(recipe: Recipe) -> None:
             if recipe.needs_doing(plan):
                 _run(responder_of(recipe, system, set_name), plan, spoken)
         data = artifacts.data(set_name)
-        unspoken = {} if recipe.settings.test.speak else {"speak": False}
+        unspoken = {"texts_only": True} if recipe.settings.test.texts_only else {}
         plan = recipe.plan(artifacts.speech(CODEC, set_name), codec | unspoken, data, artifacts.units(set_name))
         if recipe.needs_doing(plan):
             replies = [
