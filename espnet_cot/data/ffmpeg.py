@@ -42,7 +42,7 @@ def decode_open(file: BinaryIO, name: str, max_seconds: Seconds = np.inf) -> tup
         with _opened(file, name) as container:
             if not container.streams.audio:
                 raise UserError(f"{name}: holds no audio")
-            to_float = av.AudioResampler(format="flt")
+            to_float = av.AudioResampler(format="flt", threads=1)  # others would live until a garbage collection
             for frame in container.decode(audio=0):
                 for block in to_float.resample(frame):
                     blocks.append(block.to_ndarray().reshape(block.samples, -1))

@@ -26,7 +26,7 @@ class Meter:
         self.is_quick = shape is None or shape.seekable  # a shorten file would have to be decoded just for this
         if shape is None:
             samples, rate = decode(source)
-            shape, self.envelope = Shape(rate, *samples.shape, seekable=False), _envelope([samples], rate)
+            shape, self.envelope = Shape(rate, len(samples), samples.shape[1], False), _envelope([samples], rate)
         self.shape = shape
 
     @property

@@ -1,12 +1,16 @@
+import gc
+
 import av
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
 from espnet_cot.console.errors import UserError
 from espnet_cot.data.audio import resample
 from espnet_cot.data.clips import load_clip
-from tests.invented import babble
+from espnet_cot.data.ffmpeg import decode_file
+from tests.invented import babble, put
 
 RATE = 24_000
 SPEECH = babble(1, RATE)
@@ -92,3 +96,14 @@ def test_a_playlist_opens_no_other_file(tmp_path, monkeypatch):
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile other.wav\n")
     with pytest.raises(UserError, match="cannot be read as audio"):
         load_clip("list.wav", RATE, 30)
+
+
+def test_decoding_many_files_leaves_no_threads(tmp_path):
+    path = put(tmp_path / "a.wav", babble(0.2))
+    gc.disable()
+    try:
+        before = psutil.Process().num_threads()
+        assert all(len(decode_file(path)[0]) for _ in range(20))
+        assert psutil.Process().num_threads() < before + 5
+    finally:
+        gc.enable()
