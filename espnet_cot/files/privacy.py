@@ -4,6 +4,9 @@ import os
 import re
 from typing import Any
 
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.local_code import LOCAL_NAME
+
 PLACEHOLDER = "LOCAL_PATH"
 CALL_NAMES = ("dev_calls", "test_calls", "swap_channels")  # settings
 LOCAL_PATH = re.compile(r"""(?<![\w.:/\-])(?:~\w*|\.\.?)?/[^\s'":,)\]}]+""")
@@ -21,6 +24,11 @@ def shareable(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     head, colon, tail = value.partition(": ")
-    if LOCAL_PATH.match(head) or ("/" in head and os.path.exists(head)):  # noqa: PTH110
+    if LOCAL_PATH.match(head) or ("/" in head and os.path.exists(head) and not _is_public(head)):  # noqa: PTH110
         head = PLACEHOLDER
     return LOCAL_PATH.sub(PLACEHOLDER, head + colon + tail)
+
+
+def _is_public(name: str) -> bool:
+    """One of the toolkit's own conf files, or a recipe's code."""
+    return bool(re.match(LOCAL_NAME, name) or (re.fullmatch(r"conf/[\w/]+\.\w+", name) and (BUNDLED / name).is_file()))

@@ -8,7 +8,9 @@ VARIABLE = "ESPNET_COT_REVISIONS"
 
 
 def pin_revisions(revisions: Mapping[str, str]) -> None:
-    os.environ[VARIABLE] = json.dumps(revisions)
+    os.environ.pop(VARIABLE, None)
+    if revisions:
+        os.environ[VARIABLE] = json.dumps(revisions)
 
 
 def repository_of(name: str) -> str:

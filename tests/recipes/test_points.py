@@ -6,8 +6,13 @@ import statistics
 import pytest
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.files.bundled import BUNDLED
 from espnet_cot.files.point_names import point_order, swept_values, without_seed
+from espnet_cot.recipes.common import artifacts
+from espnet_cot.recipes.common.flags import CONFIGS, Flags
 from espnet_cot.recipes.common.points import swept_points
+from espnet_cot.recipes.driver.run import Run
+from tests.invented import put
 from tests.tiny_recipe import redone_by, results, run_stages
 
 QUICK = "--set=train.max_steps=3", "--set=decode.samples=1", "--set=test.texts_only=true"
@@ -32,8 +37,15 @@ def test_seeds_give_one_row_with_their_mean_and_deviation_and_never_pool_unlike_
     assert (row["seeds"], row["value"]) == (2, pytest.approx(statistics.mean(each_seed)))
     assert row["deviation"] == pytest.approx(statistics.stdev(each_seed))
     assert "Seeds: 2 of cot" in (recipe / "exp/RESULTS.md").read_text()
+    assert run_stages(recipe, *QUICK, "--seeds=2", "--force", first=11, last=11) == 0
+    put(recipe / "local/one_score.py", "def measure(reference, text):\n    return 1, 1\n")
+    rescoring = *QUICK, "--set=score.metrics=[local/one_score.py]"
+    assert run_stages(recipe, *rescoring, "--seeds=2", first=11, last=11) == 0
+    assert results(recipe)["cot", "text_one_score"]["seeds"] == 2
 
-    assert run_stages(recipe, *QUICK, "--set=decode.max_text_pieces=3", last=11) == 0
+    chain = recipe / "conf/chains/cot.yaml"
+    put(chain, chain.read_text().replace("task: reply", "task: answer"))
+    assert run_stages(recipe, *rescoring, last=11) == 0
     assert "seeds" not in results(recipe)["cot", "text_rouge1"]
 
 
@@ -98,3 +110,18 @@ def test_labels_tell_values_apart_show_no_path_and_sort_by_size():
     assert without_seed("cot@train.seed=2@seed3") == "cot@train.seed=2"
     with pytest.raises(UserError, match="twice"):
         swept_points(["train.seed=1", "train.seed=2"], 1)
+
+
+@pytest.mark.parametrize(
+    ("recipe_name", "sweep", "artifact", "is_shared"),
+    [
+        ("calls", "split.test_share=0.1,0.3", artifacts.corpus(""), True),
+        ("taskmaster", "split.test_share=0.1,0.3", artifacts.corpus(""), False),
+        ("mini", "train.max_steps=1,2", artifacts.scores("base", "test"), True),
+        ("mini", "model.voice_seconds=1,2", artifacts.scores("codec", "test"), True),
+        ("mini", "model.init=base,null", artifacts.scores("codec", "test"), False),
+    ],
+)
+def test_points_share_a_folder_only_where_their_change_cannot_matter(recipe_name, sweep, artifact, is_shared):
+    run = Run(Flags(BUNDLED / f"egs/{recipe_name}/cot1", list(CONFIGS.values()), [], None, [], sweep=[sweep]))
+    assert (len({point.path(artifact) for point in run.points}) == 1) == is_shared

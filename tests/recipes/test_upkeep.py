@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 from espnet_cot.cli.main import main
+from espnet_cot.files.bundled import BUNDLED
+from espnet_cot.files.privacy import shareable
 from espnet_cot.pipeline.claims import claim_on
 from espnet_cot.recipes.common.results.packed_recipe import FILE
 from tests.invented import put
@@ -49,12 +51,13 @@ def test_status_tells_finished_from_stale_unfinished_and_running(recipe, capsys)
     assert main(["status", str(recipe / "exp")]) == 1
 
 
-def test_clean_frees_only_what_comes_back_with_no_training(recipe):
+def test_clean_frees_only_what_comes_back_with_no_training(recipe, capsys):
     put(recipe / "dump/units/notes.txt", "mine")
     assert main(["clean", str(recipe), "--dry_run"]) == 0 and (recipe / "dump/text").is_dir()
     assert main(["clean", str(recipe)]) == 0
     assert [path.name for path in (recipe / "dump").rglob("*") if path.is_file()] == ["notes.txt"]
     assert not list(recipe.glob("exp/*/runs/*/*.safetensors"))
+    assert {*states(recipe, capsys).values()} == {"finished"}
     assert not [name for name in redone_by(recipe, last=11) if name.startswith("exp")]
 
 
@@ -97,3 +100,8 @@ def test_a_pack_cannot_turn_on_what_runs_code_or_sends_data(finished_run, tmp_pa
 @pytest.mark.parametrize("arguments", [["DIR"], ["--from", "a", "mini/cot1", "DIR"]])
 def test_init_takes_a_recipe_or_a_pack(arguments, capsys):
     assert main(["init", *arguments]) == 1 and "or --from PACK" in capsys.readouterr().err
+
+
+def test_the_toolkit_s_own_files_are_not_private_even_from_a_checkout(monkeypatch):
+    monkeypatch.chdir(BUNDLED)
+    assert shareable(["conf/general_requests.txt", "docs/base.md"]) == ["conf/general_requests.txt", "LOCAL_PATH"]

@@ -27,6 +27,7 @@ TICKET = "ESPNET_COT_TICKET"  # a file: the jobs of one launch run for as long a
 PARENT = "ESPNET_COT_PARENT"  # the process that a job on this machine must not outlive
 # What a scheduler might not pass on. No token is among them, for they are written to the log.
 CARRIED = (
+    "ESPNET_COT_REVISIONS",
     "HF_HOME",
     "HF_HUB_CACHE",
     "XDG_CACHE_HOME",

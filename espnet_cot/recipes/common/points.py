@@ -34,10 +34,12 @@ class Change:
     label: str  # in folders' names: `units.streams=4`, or `seed2`
     group: str
     assignments: tuple[str, ...]  # as --set takes them
+    stage: int  # the first whose folders are the point's own
 
     @property
-    def stage(self) -> int:
-        return FIRST_STAGE[self.group]
+    def sways_the_floor(self) -> bool:
+        """The model to start from brings its own units."""
+        return self.group in SWAY_THE_FLOOR or self.label.startswith(("model=", "model.init="))
 
 
 Point = tuple[Change, ...]
@@ -58,7 +60,8 @@ def later_seeds(settings: Section, seeds: int) -> Iterator[Change]:
     """The first seed is conf's own, so a run with one seed is the start of a run with more."""
     first = {name: group.seed for name, group in settings if name in SEEDED and hasattr(group, "seed")}
     for step in range(1, seeds):
-        yield Change(f"{SEED}{step + 1}", SEED, tuple(f"{name}.seed={seed + step}" for name, seed in first.items()))
+        assignments = tuple(f"{name}.seed={seed + step}" for name, seed in first.items())
+        yield Change(f"{SEED}{step + 1}", SEED, assignments, FIRST_STAGE[SEED])
 
 
 def _changes(sweep: str) -> list[Change]:
@@ -69,7 +72,7 @@ def _changes(sweep: str) -> list[Change]:
         groups = ", ".join(name for name in FIRST_STAGE if name != SEED)
         raise UserError(f"--sweep {key}: all points are scored and reported alike; sweep a setting of {groups}")
     values = dict.fromkeys(json.dumps(value) for value in override_layer(f"values=[{listed}]").values["values"])
-    return [Change(f"{key}={_label(key, value)}", group, (f"{key}={value}",)) for value in values]
+    return [Change(f"{key}={_label(key, value)}", group, (f"{key}={value}",), FIRST_STAGE[group]) for value in values]
 
 
 def _label(key: str, value: str) -> str:

@@ -24,7 +24,7 @@ from espnet_cot.pipeline.twins import take_from, twin_of
 from espnet_cot.pipeline.workspace import Artifact, Missing, Workspace
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.flags import Flags
-from espnet_cot.recipes.common.points import SWAY_THE_FLOOR
+from espnet_cot.recipes.common.points import Change
 from espnet_cot.recipes.common.requirements import Need, judge_need
 from espnet_cot.recipes.common.settings import SharedSettings
 from espnet_cot.recipes.common.systems import BaseSystem
@@ -69,12 +69,12 @@ class BaseRecipe(Workspace):
         if artifact.is_exact or (top == "exp" and self.overview is self):
             return artifact.name
         tag = name if top == "exp" else self.floor.tag if name == "clips" else ""
-        changes = (each for each in self.flags.point if each.stage <= artifact.stage and self.sways(each.group, tag))
+        changes = (each for each in self.flags.point if each.stage <= artifact.stage and self.sways(each, tag))
         return "/".join([top, POINT.join([name, *(each.label for each in changes)]), *rest])
 
-    def sways(self, group: str, tag: str) -> bool:
-        """Whether a group of settings may matter to a system."""
-        return tag != self.floor.tag or group in SWAY_THE_FLOOR
+    def sways(self, change: Change, tag: str) -> bool:
+        """Whether it may matter to a system."""
+        return tag != self.floor.tag or change.sways_the_floor
 
     def tag_of(self, tag: str) -> str:
         """Under which this point's system is scored."""
@@ -105,6 +105,8 @@ class BaseRecipe(Workspace):
             if OUT_OF_REACH in str(plan.settings):
                 log.info("%s: kept as it is, for the corpus is out of reach", name)
                 return False
+            if stamp.code == plan.code and OUT_OF_REACH in (source.digest for source in plan.inputs):
+                return False  # in a survey: an input has been deleted, and may well come back the same
             if is_a_model and stamp.release != release():
                 log.info("%s: kept as %s trained it; --force would train it again", name, stamp.release)
                 return False

@@ -14,6 +14,7 @@ from espnet_cot.models.speechlm.settings import BASE, HeadSettings
 from espnet_cot.pipeline.stamps import read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.flags import Flags
+from espnet_cot.recipes.common.points import Change
 from espnet_cot.recipes.common.recipe import SHARED_STAGES, BaseRecipe
 from espnet_cot.recipes.common.requirements import Need, judge_need
 from espnet_cot.recipes.common.systems import SystemResolver
@@ -77,9 +78,9 @@ class Recipe(BaseRecipe):
         ]
         self.chains = {name: self.load_chain(name) for name in (*self.indexed, *(each.chain for each in speechlms))}
 
-    def sways(self, group: str, tag: str) -> bool:
+    def sways(self, change: Change, tag: str) -> bool:
         is_untrained = tag in self.systems and not self.systems[tag].is_trained
-        return super().sways(group, tag) and not (is_untrained and group == "train")
+        return super().sways(change, tag) and not (is_untrained and change.group == "train")
 
     def chains_of(self, tag: str) -> list[str]:
         return [*self.pretrain_mix, *self.trained[tag].train_mix]

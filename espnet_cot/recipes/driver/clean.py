@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from espnet_cot.data.manifests import RECORDINGS, audio_digest
+from espnet_cot.data.manifests import RECORDINGS, audio_digest, read_manifest
 from espnet_cot.files.digests import OUT_OF_REACH
 from espnet_cot.pipeline.claims import claim_on
 from espnet_cot.pipeline.stamps import SCRATCH, STAMP, written_files
@@ -34,13 +34,19 @@ def clean(root: Path, dry_run: bool) -> None:
 
 def _scratch(root: Path) -> Iterator[Path]:
     corpora = [path.parent for path in root.glob(f"data/corpus*/{RECORDINGS}")]
-    if not corpora or OUT_OF_REACH in map(audio_digest, corpora):
+    if not corpora or not all(map(_is_at_hand, corpora)):
         if (root / SCRATCH).is_dir():
-            log.warning("Warning: %s/ stays, for the corpus that it was made from is out of reach", SCRATCH)
+            log.warning("Warning: %s/ stays, for the corpus that it was made from may be out of reach", SCRATCH)
         return
     for stamp in (root / SCRATCH).rglob(STAMP):
         yield from (stamp.parent / name for name in written_files(stamp.parent))
     yield from (root / SCRATCH).rglob(".lock.*")
+
+
+def _is_at_hand(corpus: Path) -> bool:
+    """Only running a pipe would tell whether it still gives its audio."""
+    sources = (source for recording in read_manifest(corpus / RECORDINGS) for source in recording["sources"])
+    return all(source["type"] == "file" for source in sources) and audio_digest(corpus) != OUT_OF_REACH
 
 
 def _finished_runs(root: Path) -> Iterator[Path]:

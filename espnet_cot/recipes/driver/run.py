@@ -80,6 +80,9 @@ class Run:
         return self._made[point]
 
     def _with_each_seed(self, point: Point) -> Iterator[BaseRecipe]:
+        if point and any(corpus.kind == "dialogues" for corpus in self._recipe(point).settings.corpora.values()):
+            # Their split decides who speaks them.
+            point = tuple(replace(each, stage=1) if each.group == "split" else each for each in point)
         yield (first := self._recipe(point))
         for seed in later_seeds(first.settings, self.flags.seeds) if self.flags.seeds > 1 else ():
             yield (recipe := self._recipe((*point, seed)))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
+from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
 from espnet_cot.pipeline.claims import claim_on
 from espnet_cot.recipes.common.flags import Flags
@@ -51,6 +52,8 @@ def _run_points(run: Run, stage: int) -> None:
             if len(recipes) > 1:
                 log.info("With %s:", ", ".join(change.label for change in recipe.flags.point) or "the first seed")
             run.run(recipe, stage)
+        if run.steps[stage] == "score":  # once every point is scored alike
+            deferred("recipes.common.results.gathering:write_results")(run.overview)
         note_reported(run.overview, stage)
     finally:
         run.overview.has_made_something = any(recipe.has_made_something for recipe in recipes)

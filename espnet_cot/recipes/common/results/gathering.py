@@ -9,10 +9,10 @@ from espnet_cot.accel.deferred import deferred
 from espnet_cot.console.errors import UserError
 from espnet_cot.files.point_names import POINT, SEED, plain_name, point_order, without_seed
 from espnet_cot.files.records import read_lines, read_versioned, write_json
-from espnet_cot.pipeline.stamps import read_stamp
+from espnet_cot.pipeline.stamps import Stamp, read_stamp
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.recipe import BaseRecipe
-from espnet_cot.recipes.common.results.provenance import but_for_seeds, settings_of
+from espnet_cot.recipes.common.results.provenance import making_but_for_seeds
 from espnet_cot.reporting.names import MAIN_GROUP
 from espnet_cot.reporting.results import About, Results, Scored
 from espnet_cot.scoring.settings import JointScoreSettings, JudgeSettings
@@ -41,17 +41,15 @@ def gather(recipe: BaseRecipe) -> Results:
         except UserError as error:
             log.info("Leaving %s on %s out of the results: %s", tag, set_name, error)
             continue
-        if (stamp.settings["score"], stamp.code) != _latest_scoring(recipe, set_name):
+        if _scoring_of(stamp) != _latest_scoring(recipe, set_name):
             if tag in recipe.systems and set_name in recipe.test_sets:
                 raise UserError(f"{folder} was not scored as the others are: run stage 11 again")
             log.info("Leaving %s on %s out of the results, until stage 11 scores it as the others are", tag, set_name)
             continue
         if without_seed(tag) != tag or f"{tag}{POINT}{SEED}2" in tags:
-            made = but_for_seeds(settings_of(recipe, tag, set_name))
+            made = making_but_for_seeds(recipe, artifacts.scores(tag, set_name).name)
             if first_seeds.setdefault((without_seed(tag), set_name), made) != made:
-                log.info(
-                    "Leaving %s on %s out of the results, for its first seed has other settings now", tag, set_name
-                )
+                log.warning("Warning: %s is left out, for its first seed has other settings, data or code", tag)
                 continue
         summary = read_versioned(folder / SCORES, FORMAT)
         about = _at_its_point(About(**summary["about"]), tag, tags)
@@ -80,8 +78,6 @@ def _at_its_point(about: About, tag: str, tags: Collection[str]) -> About:
 
 
 def write_results(recipe: BaseRecipe) -> Results:
-    if recipe.is_surveying:
-        return Results([], 0)
     results = gather(recipe)
     write_json(recipe.root / "exp/results.json", results.rows)
     write_json(recipe.root / "exp/comparisons.json", results.comparisons)
@@ -95,8 +91,12 @@ def text_metrics(settings: JudgeSettings) -> "TextMetrics":
     return metrics_for(settings.judge, settings.judge_library, None if whole_words is None else tuple(whole_words))
 
 
+def _scoring_of(stamp: Stamp) -> object:
+    return stamp.code, *(stamp.settings.get(part) for part in ("score", "files", "local_code"))
+
+
 def _latest_scoring(recipe: BaseRecipe, set_name: str) -> object:
     """Every run of stage 11 scores the floor. Scores that lack a setting of today's are of an older format."""
     stamp = read_stamp(recipe.path(artifacts.scores(recipe.floor.tag, set_name)))
     is_usable = stamp and stamp.settings["score"].keys() >= type(recipe.settings.score)().for_figures().keys()
-    return (stamp.settings["score"], stamp.code) if stamp and is_usable else None
+    return _scoring_of(stamp) if stamp and is_usable else None

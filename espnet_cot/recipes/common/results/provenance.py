@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from espnet_cot.data.marks import MARKS, Marks
 from espnet_cot.files.point_names import plain_name
 from espnet_cot.files.privacy import shareable
+from espnet_cot.pipeline.stamps import stored_stamp
 from espnet_cot.recipes.common import artifacts
-from espnet_cot.recipes.common.points import SEEDED
 from espnet_cot.recipes.common.recipe import COMMANDS, BaseRecipe
 from espnet_cot.reporting.results import Results
 
@@ -66,8 +66,19 @@ def settings_of(recipe: BaseRecipe, tag: str, set_name: str | None) -> dict[str,
     return {group: found[group] for group in groups if group in found}
 
 
-def but_for_seeds(conf: dict[str, Any]) -> dict[str, Any]:
-    return {group: values | {"seed": None} if group in SEEDED else values for group, values in conf.items()}
+def making_but_for_seeds(recipe: BaseRecipe, name: str) -> object:
+    """The settings, code and data behind a folder of `exp/`. Seeds of one system agree on these."""
+    if not (stamp := stored_stamp(recipe.root / name)):
+        return None
+    inputs = [
+        making_but_for_seeds(recipe, each.name) if each.name.startswith("exp/") else each.digest
+        for each in stamp.inputs
+    ]
+    return _less_seeds(stamp.settings), stamp.code, inputs
+
+
+def _less_seeds(conf: Any) -> Any:
+    return {key: _less_seeds(value) for key, value in conf.items() if key != "seed"} if isinstance(conf, dict) else conf
 
 
 def _speakers(recipe: BaseRecipe, set_name: str) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import logging
 
+from espnet_cot.console.errors import UserError
 from espnet_cot.data.manifests import read_utterances
 from espnet_cot.models.speechlm.base_conf import names_base
 from espnet_cot.models.speechlm.description import TEXT_TOKENIZER
@@ -16,7 +17,12 @@ from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.dialogue.centroids import make_centroids
 from espnet_cot.recipes.dialogue.opuslm import import_model
 from espnet_cot.recipes.dialogue.recipe import Recipe
-from espnet_cot.recipes.dialogue.starting_point import describe_base_model, speechlm_folder, starting_point
+from espnet_cot.recipes.dialogue.starting_point import (
+    describe_base_model,
+    description_of,
+    speechlm_folder,
+    starting_point,
+)
 from espnet_cot.recipes.dialogue.tables import text_table
 
 log = logging.getLogger(__name__)
@@ -32,6 +38,8 @@ def run(recipe: Recipe) -> None:
         import_model(recipe, model.opuslm)
     if names_base(model.init):
         describe_base_model(recipe)
+    if recipe.is_from_base and not recipe.is_surveying:
+        _require_the_talker_s_streams(recipe)
     plain_text = text_table(recipe, "train").single_turns if recipe.settings.plain_text else []
     if model.starts_from_speechlm or model.backbone:
         plan = recipe.plan(artifacts.TEXT, starting_point(recipe))
@@ -52,3 +60,10 @@ def run(recipe: Recipe) -> None:
     with plan.building() as folder:
         tokenizer.save(folder)
     log.info("%d text pieces", tokenizer.size)
+
+
+def _require_the_talker_s_streams(recipe: Recipe) -> None:
+    """Now, and not once the corpus has been tokenized."""
+    description, units = description_of(recipe), recipe.settings.units
+    if description and (needed := description.speech_tokenizer.settings).all_streams != units.all_streams:
+        raise UserError(f"wrong speech tokenizer: the base model's talker makes {needed}, and `units` names {units}")

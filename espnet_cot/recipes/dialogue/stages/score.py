@@ -14,7 +14,7 @@ from espnet_cot.pipeline.shards import read_records
 from espnet_cot.pipeline.stamps import AUDIO
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.cost import Stopwatch
-from espnet_cot.recipes.common.results.gathering import text_metrics, write_results
+from espnet_cot.recipes.common.results.gathering import text_metrics
 from espnet_cot.recipes.common.results.measuring import Measurements
 from espnet_cot.recipes.common.results.score_files import scoring_to_do, write_scores
 from espnet_cot.recipes.dialogue.clips import corpus_clips
@@ -45,7 +45,6 @@ def run(recipe: Recipe) -> None:
         for (system, plan), made in zip(todo, outputs, strict=True):
             about, figures = _about(recipe, system, set_name), Figures(made, metrics, measurements, local=local)
             write_scores(recipe, plan, about, zip(exchanges, made, strict=True), figures)
-    write_results(recipe)
 
 
 def _about(recipe: Recipe, system: System, set_name: str) -> About:

@@ -19,8 +19,10 @@ def passes(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
 
 def spectrograms(recipe: JointRecipe, results: Results) -> dict[str, bytes | None]:
     mel, set_name = recipe.settings.mel, results.scored[0].set_name
-    systems = [each for each in results.scored if each.set_name == set_name and each.about.tag != recipe.floor.tag]
-    speakers = [each for each in systems if each.exchanges[0]["audio"]][:SHOWN_SYSTEMS]
+    systems = [each for each in results.scored if each.set_name == set_name and not each.about.is_floor]
+    ids = [exchange.id for exchange in as_exchanges(recipe, set_name)]
+    alike = (each for each in systems if [exchange["id"] for exchange in each.exchanges] == ids)
+    speakers = [each for each in alike if each.exchanges[0]["audio"]][:SHOWN_SYSTEMS]
     exchanges, real, log_mel, rows = as_exchanges(recipe, set_name), real_clips(recipe, set_name), LogMel(mel), []
     for place in range(0, len(exchanges), -(-len(exchanges) // SHOWN_UTTERANCES)):
         made = {each.about.tag: recipe.root / each.exchanges[place]["audio"]["speech"] for each in speakers}

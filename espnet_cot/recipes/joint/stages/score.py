@@ -11,7 +11,7 @@ from espnet_cot.models.speechlm.sequences.fields import TRANSCRIPT
 from espnet_cot.pipeline.shards import read_records
 from espnet_cot.recipes.common import artifacts
 from espnet_cot.recipes.common.cost import Stopwatch
-from espnet_cot.recipes.common.results.gathering import text_metrics, write_results
+from espnet_cot.recipes.common.results.gathering import text_metrics
 from espnet_cot.recipes.common.results.measuring import Measurements
 from espnet_cot.recipes.common.results.score_files import scoring_to_do, write_scores
 from espnet_cot.recipes.joint.metrics import transcript_metrics
@@ -43,7 +43,6 @@ def run(recipe: JointRecipe) -> None:
         for (_, plan, about), made in zip(todo, outputs, strict=True):
             figures = Figures(made, text_metrics(recipe.settings.score), measurements, transcript_metrics())
             write_scores(recipe, plan, about, zip(exchanges, made, strict=True), figures)
-    write_results(recipe)
 
 
 def as_exchanges(recipe: JointRecipe, set_name: str) -> list[Exchange]:
