@@ -40,7 +40,7 @@ def test_a_path_given_to_set_stays_as_typed(tmp_path):
         ("", ["trian.max_steps=5"], "did you mean train"),
         ("", ["train.max_steps=many"], "train.max_steps: .*integer, not 'many'"),
         ("", ["train.max_steps=-1"], "greater than or equal to 0"),
-        ("", ["model.head.kind=deep"], "'delay', 'table'"),
+        ("", ["model.head.kind=deep"], "depth, delay, table"),
         ("", ["train=5"], "train is a group of settings"),
         ("", ["train.max_steps"], "expected key=value"),
         ("train:\n  seed: 1\n  seed: 2", [], "a.yaml:3: .*duplicate key"),

@@ -33,6 +33,7 @@ def test_switchboard_plus_fisher_is_trained_with_weights_and_tested_on_eval2000(
     write_fisher(tmp_path / "ldc", calls=("00001", "00002"))
     write_eval2000(tmp_path / "ldc")
     monkeypatch.setenv("SWBD", str(tmp_path / "ldc"))
+    monkeypatch.setattr("espnet_cot.recipes.dialogue.restoring.fetch_model", lambda _: None)
     monkeypatch.setattr(Restorer, "__init__", lambda *_: None)
     monkeypatch.setattr(Restorer, "restore", lambda _, texts: [text.capitalize() for text in texts])
     recipe = init("fisher/cot1", tmp_path)

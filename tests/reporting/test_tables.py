@@ -15,7 +15,7 @@ MARKUP = r"<b>a</b> [b](c) ![d](e) *f* _g_ `h` | ~~i~~ &amp; \input{j} 5% $k$ #l
 
 def scored(tag, values, metric="speech_rouge1", not_computed=None, **about):
     exchanges = [
-        {"conversation": str(index), "subset": None, "ratios": {metric: (value, 1)}}
+        {"id": str(index), "conversation": str(index), "subset": None, "ratios": {metric: (value, 1)}}
         for index, value in enumerate(values)
     ]
     return Scored(About(tag, **about), "test", not_computed or {}, exchanges)

@@ -68,7 +68,6 @@ def write_packs(recipe: BaseRecipe, layout: Layout, finish: Callable[[Path, Reco
         conf.pop("chains", None)  # model.json has its own
         inference = read_json(source / FILE) if (source / FILE).is_file() else None
         made_from = {"voice": with_voice, "results": results.rows, "inference": inference, "conf": conf}
-        made_from["recipe"] = packed = PackedRecipe.of(recipe, tag)
         plan = recipe.plan(artifacts.pack(tag), {"pack": fingerprint(made_from)}, as_it_is=model)
         if not recipe.needs_doing(plan, is_a_result=False):
             continue
@@ -80,7 +79,7 @@ def write_packs(recipe: BaseRecipe, layout: Layout, finish: Callable[[Path, Reco
             if (folder / TRAINED_ON).is_file():
                 Marks.read(source / TRAINED_ON).for_sharing().write(folder / TRAINED_ON)
             card = finish(folder, conf)
-            packed.write(folder)
+            PackedRecipe.of(recipe, tag).write(folder)
             write_json(folder / "results.json", results.rows)
             for name, of_corpus in {"corpus.yaml": True, "conf.yaml": False}.items():
                 groups = {group: values for group, values in conf.items() if (group in CORPUS_GROUPS) == of_corpus}
