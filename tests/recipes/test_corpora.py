@@ -104,13 +104,13 @@ def test_audio_that_cannot_be_sought_is_decoded_once_and_a_mended_transcript_red
     assert run_stages(calls, last=1) == 0
     decoded, decode = [], sources.decode
     monkeypatch.setattr(sources, "decode", lambda source: decoded.append(source) or decode(source))
-    assert run_stages(calls, "--set=model.backbone=null", first=2, last=5) == 0
+    assert run_stages(calls, "--set=model.init=null", first=2, last=5) == 0
     assert len(decoded) == 1
     units = next(calls.glob("dump/units/train/*/units.u16")).stat().st_mtime_ns
     for path in (tmp_path / "calls/text").iterdir():
         path.write_text(path.read_text().replace("red", "read"))
     monkeypatch.setattr(sources, "write_seekable", None)
-    assert run_stages(calls, "--set=model.backbone=null", last=5) == 0
+    assert run_stages(calls, "--set=model.init=null", last=5) == 0
     assert next(calls.glob("dump/units/train/*/units.u16")).stat().st_mtime_ns == units
 
 
