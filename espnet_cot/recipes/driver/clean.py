@@ -23,13 +23,16 @@ def clean(root: Path, dry_run: bool) -> None:
         groups = {f"{SCRATCH}/": list(_scratch(root)), "second copies of trained models": list(_finished_runs(root))}
         for what, files in groups.items():
             print(f"{'Would free' if dry_run else 'Freeing'} {size_of(files)} of {what}")
-            for file in (
-                () if dry_run else sorted(files, key=lambda file: file.name == STAMP)
-            ):  # so a kill loses no list
-                file.unlink(missing_ok=True)
-        for folder in () if dry_run else sorted((root / SCRATCH).glob("**/"), reverse=True):
-            with contextlib.suppress(OSError):  # it holds something of the user's
-                folder.rmdir()
+        if not dry_run:
+            _remove([file for files in groups.values() for file in files], root / SCRATCH)
+
+
+def _remove(files: list[Path], scratch: Path) -> None:
+    for file in sorted(files, key=lambda file: file.name == STAMP):  # stamps last, so a kill loses no list
+        file.unlink(missing_ok=True)
+    for folder in sorted(scratch.glob("**/"), reverse=True):
+        with contextlib.suppress(OSError):  # it holds something of the user's
+            folder.rmdir()
 
 
 def _scratch(root: Path) -> Iterator[Path]:

@@ -20,7 +20,7 @@ from espnet_cot.recipes.joint.recipe import JointRecipe
 from espnet_cot.recipes.talker.recipe import TalkerRecipe
 
 TEMPLATES: dict[str, type[BaseRecipe]] = {"cot1": Recipe, "joint1": JointRecipe, "talker1": TalkerRecipe}
-TOKENIZING, TRAINING, SCORING, REPORTING, PACKING = 5, 8, 11, 12, 13
+TOKENIZING, TRAINING, SCORING, PACKING = 5, 8, 11, 13
 
 
 class Run:

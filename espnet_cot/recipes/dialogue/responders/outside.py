@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from espnet_cot.console.errors import UserError
+from espnet_cot.corpora.formats.noise_tags import CONTROL
 from espnet_cot.data.audio import Samples
 from espnet_cot.data.clips import read_clip
 from espnet_cot.data.ffmpeg import NoAudio
@@ -30,7 +31,6 @@ from espnet_cot.text.noise_tags import NOISE_TAG
 log = logging.getLogger(__name__)
 
 LONGEST_ID = 1000  # characters
-CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f\ufeff]")  # with a terminal's colours
 
 
 class AudioFiles:
@@ -140,7 +140,7 @@ def read_texts(path: Path, ids: Collection[str]) -> tuple[dict[str, str], list[s
         elif places.setdefault(name, where) != where:
             raise UserError(f"{where}: {name} is also at {places[name]}")
         else:
-            texts[name] = " ".join(NOISE_TAG.sub(" ", CONTROLS.sub(" ", line[len(name) :])).split())
+            texts[name] = " ".join(NOISE_TAG.sub(" ", CONTROL.sub(" ", line[len(name) :])).split())
     return texts, strays
 
 
